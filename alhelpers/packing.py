@@ -1,0 +1,188 @@
+"""A feature matrix, packed so that scoring a sentence touches few numbers. All of it is exact.
+
+1. Within a sentence, features with the same counts in every parse share one *pattern*.
+2. A parse is stored as its difference from a near neighbour: an *edge* of a minimum spanning tree.
+3. One local ambiguity gives the same difference in many contexts, so equal edges are stored once.
+4. Features that are equal in every sentence share one *column*. If m features each have a weight
+   with prior variance v, their sum has prior variance m v, so a column records its `size` m.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+
+class Packed(NamedTuple):
+    """Flat arrays over all sentences. Patterns, edges and parses are numbered per sentence."""
+
+    starts: np.ndarray  # (sentences + 1, 5): offsets of parses, members, terms, patterns, edges
+    column: np.ndarray  # per member: this column...
+    member_of: np.ndarray  # ...has this pattern in this sentence
+    term_edge: np.ndarray  # per term: this edge...
+    term_pattern: np.ndarray  # ...changes this pattern's count...
+    term_count: np.ndarray  # ...by this much
+    child: np.ndarray  # per parse, in spanning order: this parse...
+    parent: np.ndarray  # ...is this earlier one...
+    edge: np.ndarray  # ...plus this edge. Edge 2k + 1 is edge 2k reversed, and edge 0 is empty
+    mass: np.ndarray  # per pattern: how many features have it
+    size: np.ndarray  # per column: how many features it stands for
+
+
+PARSE, MEMBER, TERM, PATTERN, EDGE = range(5)
+_PARTS = {
+    PARSE: ("child", "parent", "edge"),
+    MEMBER: ("column", "member_of"),
+    TERM: ("term_edge", "term_pattern", "term_count"),
+    PATTERN: ("mass",),
+}
+
+
+def pack(
+    sentences: Sequence[tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]], features: int
+) -> tuple[Packed, np.ndarray]:
+    """Pack each sentence's (feature ids, their patterns, `span` of the patterns).
+
+    Returns the matrix, and the column of each feature.
+    """
+    column = _merge_equal([(ids, pattern) for ids, pattern, _ in sentences], features)
+    parts = []
+    for ids, pattern, tree in sentences:
+        columns, first = np.unique(column[ids], return_index=True)
+        members = {"column": columns, "member_of": pattern[first], "mass": np.bincount(pattern)}
+        parts.append(tree | members)
+    return _join(parts, np.bincount(column)), column
+
+
+def _join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
+    lengths = [[0] * 5] + [
+        [len(one[names[0]]) for names in _PARTS.values()] + [one["edge"].max() // 2 * 2 + 2]
+        for one in parts
+    ]
+    # Unsigned indices spare Numba its test for negative ones, and short ones spare the cache.
+    local = np.uint16 if max(row[PATTERN] for row in lengths) < 2**16 else np.uint32
+    types = {"column": np.uint32, "term_count": np.float32, "mass": np.float32}
+    arrays = {
+        name: np.concatenate([one[name] for one in parts]).astype(types.get(name, local))
+        for names in _PARTS.values()
+        for name in names
+    }
+    return Packed(starts=np.cumsum(lengths, axis=0), size=size.astype(np.float32), **arrays)
+
+
+def take(matrix: Packed, sentences: np.ndarray) -> Packed:
+    """A copy that holds these sentences alone, in this order, with the same columns."""
+    lengths = np.diff(matrix.starts, axis=0)[sentences]
+    arrays = {}
+    for kind, names in _PARTS.items():
+        bounds = list(zip(matrix.starts[sentences, kind], lengths[:, kind], strict=True))
+        for name in names:
+            array = np.asarray(getattr(matrix, name))
+            arrays[name] = np.concatenate([array[:0], *(array[a : a + n] for a, n in bounds)])
+    starts = np.cumsum(np.vstack([np.zeros(5, int), lengths]), axis=0)
+    return Packed(starts=starts, size=np.array(matrix.size), **arrays)
+
+
+def part(matrix: Packed, name: str, sentence: int) -> np.ndarray:
+    """One sentence's stretch of the array `name`."""
+    kind = next(kind for kind, names in _PARTS.items() if name in names)
+    start, end = matrix.starts[sentence : sentence + 2, kind]
+    return getattr(matrix, name)[start:end]
+
+
+def unpack(matrix: Packed, sentence: int) -> np.ndarray:
+    """One sentence's (parses, patterns) counts, less those of its first parse."""
+    child, parent, edge, rows, columns, counts = (
+        part(matrix, name, sentence) for name in _PARTS[PARSE] + _PARTS[TERM]
+    )
+    lengths = matrix.starts[sentence + 1] - matrix.starts[sentence]
+    edges = np.zeros((lengths[EDGE], lengths[PATTERN]), np.int16)
+    edges[rows, columns], edges[rows + 1, columns] = counts, -counts
+    patterns = np.zeros((lengths[PARSE], lengths[PATTERN]), np.int16)
+    for this, earlier, step in zip(child.tolist(), parent.tolist(), edge.tolist(), strict=True):
+        patterns[this] = patterns[earlier] + edges[step]
+    return patterns
+
+
+def union(matrices: Sequence[Packed]) -> Packed:
+    """The matrices side by side, along the spanning trees of the first."""
+    offsets = np.cumsum([0] + [len(matrix.size) for matrix in matrices])
+    parts = []
+    for s in range(len(matrices[0].starts) - 1):
+        blocks = [unpack(matrix, s) for matrix in matrices]
+        widths = np.cumsum([0] + [block.shape[1] for block in blocks])
+        tree = part(matrices[0], "child", s), part(matrices[0], "parent", s)
+        shifts = {"column": offsets, "member_of": widths, "mass": 0 * widths}
+        parts.append(
+            span(np.hstack(blocks), tree)
+            | {
+                name: np.concatenate([part(m, name, s) + shift[k] for k, m in enumerate(matrices)])
+                for name, shift in shifts.items()
+            }
+        )
+    return _join(parts, np.concatenate([matrix.size for matrix in matrices]))
+
+
+def span(
+    patterns: np.ndarray, tree: tuple[np.ndarray, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
+    """One sentence's (parses, patterns) counts as a spanning tree of distinct differences."""
+    child, parent = tree or _spanning_tree(np.array(patterns, order="C"))
+    steps = patterns[child] - patterns[parent]
+    seen = {steps[0].tobytes(): 0}
+    distinct, edge = [steps[0]], []
+    for step in steps:
+        if step.tobytes() not in seen:
+            seen[step.tobytes()] = 2 * len(distinct)
+            seen[(-step).tobytes()] = 2 * len(distinct) + 1
+            distinct.append(step)
+        edge.append(seen[step.tobytes()])
+    table = np.array(distinct)
+    rows, columns = np.nonzero(table)
+    # Neighbouring terms should add to different cells, or each waits for the one before it.
+    order = np.random.default_rng(0).permutation(len(rows))
+    rows, columns = rows[order], columns[order]
+    return {
+        "child": child,
+        "parent": parent,
+        "edge": np.array(edge),
+        "term_edge": 2 * rows,
+        "term_pattern": columns,
+        "term_count": table[rows, columns],
+    }
+
+
+@numba.njit(cache=True)
+def _spanning_tree(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Prim's algorithm under Hamming distance. The first parse is its own parent."""
+    n, width = counts.shape
+    child, parent = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    nearest, distance = np.zeros(n, np.int64), np.full(n, width + 1)
+    distance[0] = -1  # marks a parse that is in the tree
+    for step in range(1, n):
+        last, best = counts[child[step - 1]], -1
+        for i in range(n):
+            if distance[i] >= 0:
+                row, differences = counts[i], np.int32(0)
+                for j in range(width):
+                    differences = np.int32(differences + np.int32(row[j] != last[j]))
+                if differences < distance[i]:
+                    distance[i], nearest[i] = differences, child[step - 1]
+                if best < 0 or distance[i] < distance[best]:
+                    best = i
+        child[step], parent[step], distance[best] = best, nearest[best], -1
+    return child, parent
+
+
+def _merge_equal(sentences: Sequence[tuple[np.ndarray, np.ndarray]], features: int) -> np.ndarray:
+    """Split the features by each sentence in turn. Those never split apart share a column."""
+    group, groups = np.zeros(features, np.int64), 1
+    for ids, pattern in sentences:
+        split, which = np.unique(group[ids] << 24 | pattern, return_inverse=True)
+        group[ids] = groups + which
+        groups += len(split)
+    # Frequent columns go first, so that their weights stay in the processor's cache.
+    _, first, column = np.unique(group, return_index=True, return_inverse=True)
+    frequency = np.bincount(np.concatenate([ids for ids, _ in sentences]), minlength=features)
+    return np.argsort(np.argsort(-frequency[first], kind="stable"))[column]
