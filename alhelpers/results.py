@@ -1,0 +1,69 @@
+"""A corpus's results on disk: CSV tables, and `provenance.json` to say what made each."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from alhelpers.cache import replacing
+from alhelpers.errors import AlhelpersError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+
+    @property
+    def provenance(self) -> dict[str, dict[str, Any]]:
+        """By table: the corpus and its fingerprint, the parameters, the seed and the versions."""
+        file = self.folder / "provenance.json"
+        if not file.exists():
+            return {}
+        try:
+            stored = json.loads(file.read_bytes())
+            version, tables = int(stored["format"]), dict(stored["tables"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise AlhelpersError(
+                f"{file}: it is damaged ({error}). Restore or delete it."
+            ) from None
+        if version > FORMAT:
+            raise AlhelpersError(
+                f"{file}: format {version} is newer than this release reads. Upgrade alhelpers."
+            )
+        return tables
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.provenance and (self.folder / f"{name}.csv").exists()
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        file = self.folder / f"{name}.csv"
+        try:
+            return pd.read_csv(file, keep_default_na=False, na_values=[""])
+        except (OSError, ValueError) as error:
+            raise AlhelpersError(
+                f"{file}: cannot read this result ({error}). `make reproduce` writes it."
+            ) from None
+
+    def write(self, name: str, table: pd.DataFrame, provenance: dict[str, Any]) -> None:
+        tables = dict(sorted((self.provenance | {name: provenance}).items()))
+        write_csv(table.round(4), self.folder / f"{name}.csv")
+        with replacing(self.folder / "provenance.json") as draft:
+            draft.write_text(json.dumps({"format": FORMAT, "tables": tables}, indent=1) + "\n")
+
+
+def write_csv(table: pd.DataFrame, file: Path, encoding: str = "utf-8") -> None:
+    """Write atomically, with an apostrophe before text that a spreadsheet would run."""
+
+    def as_text(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if runs else cell
+
+    safe = table.assign(
+        **{str(c): table[c].map(as_text) for c in table.select_dtypes(exclude="number")}
+    )
+    with replacing(file) as draft:
+        safe.to_csv(draft, index=False, encoding=encoding)
