@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+# Recipes read these from the environment, so that no character in a path means anything to a shell.
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER
+$(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
+export $(VARIABLES)
+
+.PHONY: help announce reproduce report lab test lint bench
+.NOTPARALLEL:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1: \2/p' Makefile
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: set PYTHON.")'
+	@echo "Building .venv from requirements.lock"
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	@touch $@
+
+announce:
+	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \
+	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
+	else echo 'Corpus: the generated demo treebank. For the real one, run `make redwoods` (see data/README.md), or give CORPUS=<dir>.'; fi
+
+reproduce: announce $(READY) ## Run the study [CORPUS=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address]
+	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --preset="$$PRESET" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
+
+report: $(READY) ## Build HTML from stored results alone [CORPUS=name] [PRESET=paper|quick] [OUT=dir]
+	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" --preset="$$PRESET" --out="$$OUT"
+
+lab: $(READY) ## Open the notebooks in JupyterLab
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
+
+test: $(READY) ## Run the tests
+	$(BIN)/pytest
+
+lint: $(READY) ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: announce $(READY) ## Time the fast refit beside the plain one [CORPUS=dir]
+	@$(BIN)/python benchmarks/refit.py --corpus="$$CORPUS"

@@ -1,0 +1,74 @@
+"""One look for all figures, and one colour for each method."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import ParamSpec
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from alhelpers.cache import replacing
+
+P = ParamSpec("P")
+INK, GREY, ALERT = "#222222", "#6b6b6b", "#a32800"
+# From the palettes of Okabe and Ito and of Paul Tol, which are made for colour-blind readers.
+COLOURS = {
+    "random": "#444444",
+    "us-product": "#0072B2",
+    "us-config": "#E69F00",
+    "lbp-product": "#56B4E9",
+    "qbc": "#009E73",
+    "kl-mean": "#CC79A7",
+    "frugal": "#D55E00",
+    "most-ambiguous": "#882255",
+    "least-ambiguous": "#44AA99",
+    "longest": "#332288",
+    "shortest": "#999933",
+    "sequential": "#CC6677",
+}
+_SPARE = ["#AA4499", "#117733", "#997700", "#6699CC"]
+DASHES = {"product": "-", "config": "--", "ngram": ":", "conglom": "-."}
+_STYLE = {
+    "font.size": 10,
+    "text.color": INK,
+    "text.parse_math": False,  # a `$` in a corpus's name is a dollar
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "figure.constrained_layout.use": True,
+    "pdf.fonttype": 42,
+}
+
+
+def colour(method: str) -> str:
+    return COLOURS.get(method, _SPARE[zlib.crc32(method.encode()) % len(_SPARE)])
+
+
+def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    @wraps(draw)
+    def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def save(figure: Figure, stem: Path, source: str, warnings: Sequence[str]) -> Path:
+    """Write PNG and PDF, with the source and any warnings under the figure. Returns the PNG."""
+    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        line = 0.17 / figure.get_figheight()
+        for k, text in enumerate([*warnings, source]):
+            warns = k < len(warnings)
+            style = {"color": ALERT, "weight": "bold"} if warns else {"color": GREY}
+            figure.text(0.01, -line * (k + 0.3), text, fontsize=8, va="top", fontdict=style)
+        # With no dates or versions inside, the same results give the same bytes.
+        for kind, blank in (("pdf", "CreationDate"), ("png", "Software")):
+            file = stem.parent / f"{stem.name}.{kind}"
+            with replacing(file) as draft:
+                figure.savefig(draft, dpi=140, bbox_inches="tight", metadata={blank: None})
+    return file

@@ -1,0 +1,1 @@
+"""From stored results to tables, findings and HTML pages."""
