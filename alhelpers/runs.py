@@ -19,7 +19,10 @@ from alhelpers import cache
 from alhelpers.dataset import Dataset
 from alhelpers.errors import AlhelpersError
 
-_ENGINE = "dataset distribution kernels models packing pool simulation"
+_ENGINE = [
+    f"alhelpers.{name}"
+    for name in ("dataset", "distribution", "kernels", "models", "packing", "pool", "simulation")
+]
 
 
 def run_all(
@@ -34,7 +37,7 @@ def run_all(
 
     Workers are sent their inputs and send back their result, so they need no shared folder.
     """
-    engine = [importlib.import_module(f"alhelpers.{name}") for name in _ENGINE.split()]
+    engine = map(importlib.import_module, _ENGINE)
     shared = (cache.code_version(*engine), np.__version__, pd.__version__, data.key)
     entries = [cache.entry("runs", shared, describe((work, prepare, task))) for task in tasks]
     results = {entry: cache.load(entry) for entry in entries}
@@ -103,7 +106,7 @@ def describe(value: Any, seen: frozenset[int] = frozenset()) -> Any:
         own: list[Any] = [[cell.cell_contents for cell in value.__closure__ or ()], vars(value)]
         own += [value.__defaults__, value.__kwdefaults__]
         if value.__module__.startswith("alhelpers."):
-            return _source(value.__module__), value.__qualname__, inner([value.__code__, own])
+            return _with_imports(value.__module__), value.__qualname__, inner([value.__code__, own])
         used = {n: value.__globals__[n] for n in _names(value.__code__) if n in value.__globals__}
         return inner([value.__code__, own, used])
     if inspect.isclass(value):
@@ -119,6 +122,16 @@ def describe(value: Any, seen: frozenset[int] = frozenset()) -> Any:
 def _names(code: CodeType) -> list[str]:
     nested = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c))
     return [*code.co_names, *nested]
+
+
+def _with_imports(module: str) -> str:
+    """The version of our module, and of those outside the engine whose functions it uses."""
+    members = vars(sys.modules[module]).values()
+    homes = {
+        getattr(m, "__module__", "") for m in members if callable(m) and not inspect.isclass(m)
+    }
+    ours = sorted(home for home in homes - {module, *_ENGINE} if str(home).startswith("alhelpers."))
+    return _source(module) + "".join(map(_with_imports, ours))
 
 
 def _source(module: str) -> str:

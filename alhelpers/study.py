@@ -10,19 +10,20 @@ from typing import Any
 
 import pandas as pd
 
-from alhelpers import demo
+from alhelpers import demo, selection
 from alhelpers.dataset import FOLDS, Dataset
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import Features, extract_features
+from alhelpers.frugal import frugal
 from alhelpers.models import TOLERANCE
 from alhelpers.pool import Method
 from alhelpers.presets import PRESETS
 from alhelpers.results import Results
 from alhelpers.runs import run_all
-from alhelpers.selection import METHODS, random
 from alhelpers.simulation import Run, simulate
 from alhelpers.treebank import Treebank, read_treebank
 
+METHODS = selection.METHODS | {"frugal": frugal}
 DEMO_NOTE = "GENERATED DEMO TREEBANK: not real language, and not a reproduction"
 _PACKAGES = ("alhelpers", "numpy", "scipy", "pandas", "numba", "pydelphin")
 
@@ -149,7 +150,7 @@ class Study:
             method = methods[name] if isinstance(methods, Mapping) else METHODS.get(name)
             if method is None:
                 raise AlhelpersError(f"No method {name!r}. Choose from: {', '.join(METHODS)}.")
-            protocol = preset.baseline if method is random else preset.protocol
+            protocol = preset.baseline if method is selection.random else preset.protocol
             for fold in range(folds or preset.folds):
                 tasks[name, fold] = method, fold, replace(protocol, seed=self.seed, **settings)
         runs = run_all(simulate, self.data, list(tasks.values()), self.jobs, self.scheduler)

@@ -9,8 +9,8 @@ import pytest
 from alhelpers import AlhelpersError, selection
 from alhelpers.dataset import FOLDS, Dataset
 from alhelpers.distribution import Distribution
-from alhelpers.selection import METHODS
 from alhelpers.simulation import Protocol, simulate
+from alhelpers.study import METHODS
 
 SHORT = Protocol(batch=10, subset=40, sentences=40, discriminants=0)
 every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
