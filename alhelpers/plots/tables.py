@@ -14,18 +14,22 @@ _NOTE = "Percentages are savings against the baseline, with 95% intervals. Negat
 
 
 @styled
-def table(cells: pd.DataFrame, shade: pd.DataFrame, title: str) -> Figure:
+def table(cells: pd.DataFrame, shade: pd.DataFrame, title: str, note: str = _NOTE) -> Figure:
     """A cell's first line is its value, and the others are small. `shade` runs from -100 to 100.
 
     Columns are (group, heading) pairs.
     """
     rows, columns = cells.shape
     lines = max(cell.count("\n") for cell in cells.to_numpy().ravel()) + 1
-    figure = Figure(figsize=(1.9 + 1.05 * columns, 1.3 + (0.12 + 0.17 * lines) * rows))
+    margin = 0.095 * max(len(line) for label in cells.index for line in label.split("\n"))
+    width = 1.05 if lines > 1 else 1.5
+    figure = Figure(
+        figsize=(0.6 + margin + width * columns, 1.3 + (0.12 + 0.17 * max(lines, 2)) * rows)
+    )
     axes = figure.subplots()
-    axes.set(xlim=(0, columns), ylim=(rows, 0), xticks=[], xlabel=_NOTE)
+    axes.set(xlim=(0, columns), ylim=(rows, 0), xticks=[], xlabel=note)
     axes.set_title(title, pad=44)
-    axes.set_yticks(np.arange(rows) + 0.5, cells.index, weight="bold")
+    axes.set_yticks(np.arange(rows) + 0.5, cells.index)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.xaxis.label.set(color=GREY, fontsize=8.5)

@@ -1,12 +1,16 @@
 """The findings in words, computed from stored results."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from alhelpers.claims import FAILS, HOLDS, INCONCLUSIVE
 from alhelpers.published import LEVELS
-from alhelpers.report import tables
-from alhelpers.statistics import Costs, Estimate
+from alhelpers.report import limits, tables
+from alhelpers.statistics import Costs, Estimate, mean
+from alhelpers.stopping import THRESHOLD
 
 
 def tally(claims: pd.DataFrame) -> str:
@@ -66,3 +70,27 @@ def saving(
     direction = "fewer" if saved.value >= 0 else "more"
     size = saved if saved.value >= 0 else Estimate(-saved.value, -saved.high, -saved.low)
     return f"{where}, {curve} needs **{percent(str(size))} {direction}** {unit} than {baseline}."
+
+
+def frugal(savings: pd.DataFrame, provenance: Mapping[str, Any]) -> str:
+    row = savings.query("baseline == 'us-product' and level == 'mean'")
+    if np.isnan(row["reduction"].item()):
+        return "These runs end before both frugal and us-product reach all three levels."
+    tuned = provenance["fingerprint"] == limits.VERBMOBIL
+    return (
+        f"Our method, frugal, saves {percent(tables.measured(row, 'reduction')[0])} of what "
+        "us-product spends, averaged over the three levels. "
+        + ("It was tuned on this corpus." if tuned else "It was not tuned on this corpus.")
+    )
+
+
+def stopping(table: pd.DataFrame) -> str:
+    folds = table[(table["method"] == "frugal") & (table["threshold"] == THRESHOLD)]
+    fired = folds[folds["fired"]]
+    if len(fired) < 2:
+        return f"Under frugal, the signal fired in {len(fired)} of {len(folds)} folds."
+    return (
+        f"Under frugal, the signal fired in {len(fired)} of {len(folds)} folds, after "
+        f"{fired['spent'].mean():.0f}% of the pool's cost. Annotating all the rest would have "
+        f"added {mean(fired['remaining'])} points."
+    )

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 # The fingerprints of the two reparsed corpora that data/README.md describes.
-_REPARSED = {"c336ddeff5c59363", "49d7d55073e291b1"}
+VERBMOBIL, ECOMMERCE = "c336ddeff5c59363", "49d7d55073e291b1"
 _REDWOODS = [
     "The annotations are the Redwoods treebank's (Oepen et al., 2002), made by Dan Flickinger for "
     "the 2025 English Resource Grammar. The paper used a much earlier Redwoods, so this replicates "
@@ -35,7 +35,7 @@ _OTHER = [
 def limits(provenance: Mapping[str, Any]) -> list[str]:
     if provenance["demo"]:
         return _DEMO
-    return _REDWOODS if provenance["fingerprint"] in _REPARSED else _OTHER
+    return _REDWOODS if provenance["fingerprint"] in (VERBMOBIL, ECOMMERCE) else _OTHER
 
 
 def footer(provenance: Mapping[str, Any]) -> str:

@@ -64,6 +64,7 @@ def write_index(file: Path, study: Study, pages: Mapping[str, str]) -> None:
         warnings=study.warnings,
         results=study.results,
         footer=limits.footer(study.provenance),
+        provenance=study.provenance,
         pages=pages,
         figure=figure,
         findings=findings,

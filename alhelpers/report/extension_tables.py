@@ -1,0 +1,72 @@
+"""The results of our own experiments, laid out for reading."""
+
+import textwrap
+from collections.abc import Mapping
+
+import pandas as pd
+
+from alhelpers import statistics
+from alhelpers.claims import FAILS, HOLDS
+from alhelpers.report import tables
+
+
+def savings(table: pd.DataFrame, baseline: str = "us-product") -> pd.DataFrame:
+    """Rows of `frugal_savings.csv`, for `plots.intervals`."""
+    rows = table[table["baseline"] == baseline].set_index("level")
+    return rows[["reduction", "low", "high"]].rename(columns={"reduction": "value"})
+
+
+def ablation(table: pd.DataFrame) -> pd.DataFrame:
+    saved = table[["saving", "saving_low", "saving_high"]].set_axis(
+        ["value", "low", "high"], axis=1
+    )
+    return pd.DataFrame(
+        {
+            "Variant": table["variant"],
+            "Accuracy points against frugal": tables.measured(table, "points"),
+            "% saved against us-product, low and middle levels": tables.measured(saved, "value"),
+        }
+    )
+
+
+def side_by_side(claims: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cells and shades of the verdicts, with a column for each corpus."""
+    verdicts = pd.DataFrame({(name, ""): table["verdict"] for name, table in claims.items()})
+    first = next(iter(claims.values()))
+    labels = first["claim"].astype(str) + ". " + first["statement"]
+    verdicts.index = [textwrap.fill(label, 62) for label in labels]
+    return verdicts, verdicts.map(lambda verdict: {HOLDS: 60, FAILS: -80}.get(verdict, 0))
+
+
+def evidence_side_by_side(evidence: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    table = tables.verdicts(next(iter(evidence.values())))[["#", "Quantity", "The paper's"]]
+    return table.assign(**{name: tables.measured(rows) for name, rows in evidence.items()})
+
+
+def gains(reuse: pd.DataFrame) -> pd.DataFrame:
+    """By selector and model, the paired gain in accuracy over random sampling."""
+    scores = reuse.pivot(index="fold", columns=["method", "model"], values="accuracy")
+    methods, models = reuse["method"].unique(), reuse["model"].unique()
+    cells = [[statistics.mean(scores[s, m] - scores["random", m]) for m in models] for s in methods]
+    return pd.DataFrame(cells, methods, models)
+
+
+def stopping(table: pd.DataFrame) -> pd.DataFrame:
+    """By method and threshold, means over the folds in which the signal fired."""
+    rows = []
+    for (method, threshold), folds in table.groupby(["method", "threshold"], sort=False):
+        fired = folds[folds["fired"]]
+        row = {
+            "Method": method,
+            "Threshold (%)": threshold,
+            "Fired": f"{len(fired)} of {len(folds)}",
+        }
+        row["Sentences"] = tables.number(fired["sentences"].mean(), ",.0f")
+        row["% of the pool's cost"] = tables.number(fired["spent"].mean(), ".0f")
+        row["Points still to be had"] = (
+            str(statistics.mean(fired["remaining"]))
+            if len(fired) > 1
+            else tables.number(fired["remaining"].mean())
+        )
+        rows.append(row)
+    return pd.DataFrame(rows)
