@@ -1,12 +1,13 @@
 """Writing new [incr tsdb()] profiles, and copying records between them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from delphin import tsdb
 
 from alhelpers.cache import replacing
+from alhelpers.errors import AlhelpersError
 from alhelpers.profile import Profile
 
 Row = Mapping[str, Any]
@@ -41,14 +42,13 @@ def write_profile(
     """Write a new profile. A column that a row does not give takes its default."""
     path.mkdir(parents=True)
     tsdb.initialize_database(path, schema, files=True)
+    write_tables(path, tables, schema)
+
+
+def write_tables(path: Path, tables: Mapping[str, Iterable[Row]], schema: tsdb.Schema) -> None:
     for table, rows in tables.items():
         records = (tsdb.make_record(dict(row), schema[table]) for row in rows)
         tsdb.write(path, table, records, schema[table], gzip=table == "result")
-
-
-def format_record(row: Row, fields: tsdb.Fields) -> list[str]:
-    """A row as escaped fields, like those of `Profile.records`."""
-    return tsdb.join(tsdb.make_record(dict(row), fields), fields).split("@")
 
 
 def write_records(file: Path, records: Iterable[list[str]]) -> None:
@@ -60,17 +60,45 @@ def write_records(file: Path, records: Iterable[list[str]]) -> None:
         stream.writelines("@".join(fields) + "\n" for fields in records)
 
 
-def copy_items(profile: Profile, ids: Collection[int], path: Path) -> None:
-    """Write a profile with these items alone, and their records unchanged."""
+def copy_items(
+    profile: Profile, ids: Collection[int], path: Path, tables: Collection[str] = ()
+) -> None:
+    """Write a profile with these items alone, and their records in `tables` (or all) unchanged."""
     path.mkdir(parents=True)
     tsdb.initialize_database(path, profile.schema, files=True)
     parses = {parse for parse, item in profile.rows("parse", "parse-id", "i-id") if item in ids}
-    for table in filter(profile.has, profile.schema):
-        columns = profile.columns(table)
-        records = (fields for _, fields in profile.records(table))
-        for key, kept in (("i-id", ids), ("parse-id", parses)):
-            if key in columns:
-                place, wanted = columns.index(key), set(map(str, kept))
-                records = (fields for fields in records if fields[place].strip() in wanted)
-                break
+    for table in filter(profile.has, tables or profile.schema):
+        records: Iterable[list[str]] = (fields for _, fields in profile.records(table))
+        if "i-id" in profile.columns(table):
+            records = matching(profile, table, "i-id", ids)
+        elif "parse-id" in profile.columns(table):
+            records = matching(profile, table, "parse-id", parses)
         write_records(path / table, records)
+
+
+def matching(profile: Profile, table: str, key: str, ids: Collection[int]) -> Iterator[list[str]]:
+    column, wanted = profile.columns(table).index(key), set(map(str, ids))
+    return (fields for _, fields in profile.records(table) if fields[column].strip() in wanted)
+
+
+def place(root: Path, profile: Profile, profiles: Collection[Profile]) -> Path:
+    """Where a section's copy goes: one profile stays a profile, and several become a folder."""
+    return root if len(profiles) == 1 else root / profile.name
+
+
+def check_destination(path: Path, sources: Collection[Profile]) -> None:
+    """Refuse a path that holds something, or where a new profile would alter the sources."""
+    check_outside(path, sources)
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise AlhelpersError(
+            f"{path}: it exists already, and is not overwritten. Move it, or give another path."
+        )
+
+
+def check_outside(path: Path, sources: Collection[Profile]) -> None:
+    for source in sources:
+        if path.resolve().is_relative_to(source.path.resolve()):
+            raise AlhelpersError(
+                f"{path}: this lies in the profile {source.path}, which is never changed. "
+                "Give a path outside it."
+            )
