@@ -3,11 +3,11 @@ BIN := .venv/bin
 READY := .venv/.ready
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE TIMEOUT N
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 
-.PHONY: help announce reproduce report lab test lint bench
+.PHONY: help announce reproduce report corpus redwoods suggest lab test lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -31,6 +31,15 @@ reproduce: announce $(READY) ## Run the study [CORPUS=dir] [PRESET=paper|quick] 
 report: $(READY) ## Build HTML from stored results alone [CORPUS=name] [PRESET=paper|quick] [OUT=dir]
 	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" --preset="$$PRESET" --out="$$OUT"
 
+redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=file] [GRAMMAR=image] [TIMEOUT=seconds] [JOBS=n]
+	@$(BIN)/python -m alhelpers redwoods --grammar="$$GRAMMAR" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"
+
+corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [TIMEOUT=seconds] [JOBS=n]
+	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"
+
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir] [N=20] [OUT=dir] [JOBS=n]
+	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --out="$$OUT" --jobs="$$JOBS"
+
 lab: $(READY) ## Open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
@@ -44,3 +53,6 @@ lint: $(READY) ## Run ruff and mypy
 
 bench: announce $(READY) ## Time the fast refit beside the plain one [CORPUS=dir]
 	@$(BIN)/python benchmarks/refit.py --corpus="$$CORPUS"
+
+docs: $(READY) ## Fill the figures in the README and docs from the committed results
+	$(BIN)/python docs/update.py

@@ -1,0 +1,93 @@
+"""How the time and memory of reading, extraction and one fit grow with the corpus.
+
+Each size is measured in a new process with an empty cache. Memory is the peak, during the stage,
+of the summed resident size of that process and its workers.
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+from joblib.externals.loky import get_reusable_executor
+
+from alhelpers import read_treebank, writing
+from alhelpers.dataset import Dataset
+from alhelpers.demo import write_demo
+from alhelpers.features import extract_features
+from alhelpers.models import LogLinear
+from alhelpers.study import default_corpus
+
+
+def watch(work: Callable[[], Any]) -> tuple[Any, float, float]:
+    """The result of `work`, its seconds, and its peak memory in GB."""
+    peak, done, me = 0, threading.Event(), psutil.Process()
+
+    def sample() -> None:
+        nonlocal peak
+        while not done.wait(0.2 if peak else 0):
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in [me, *me.children(True)]))
+
+    threading.Thread(target=sample, daemon=True).start()
+    start = time.perf_counter()
+    result = work()
+    done.set()
+    return result, time.perf_counter() - start, max(peak, me.memory_info().rss) / 1e9
+
+
+def measure(corpus: Path, cache: Path) -> dict[str, float]:
+    os.environ["ALHELPERS_CACHE"] = str(cache)
+    row: dict[str, float] = {}
+    treebank, row["read_s"], row["read_gb"] = watch(lambda: read_treebank(corpus))
+    features, row["extract_s"], row["extract_gb"] = watch(lambda: extract_features(treebank))
+    _, row["cached_s"], _ = watch(lambda: extract_features(treebank))
+    data = Dataset.of(treebank, features.matrices)
+    matrix, rows = data.matrices["config"], np.arange(len(data))
+    LogLinear(matrix).learn(rows[:2], data.gold[:2])  # loads the compiled kernels
+    _, row["fit_s"], row["fit_gb"] = watch(lambda: LogLinear(matrix).learn(rows, data.gold))
+    get_reusable_executor().shutdown()  # or this process waits for its idle workers
+    return {"sentences": len(data), "parses": data.sentences["parses"].sum()} | row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", default="")
+    parser.add_argument("--csv", help="also write the measurements here")
+    arguments = parser.parse_args()
+    treebank, rows = read_treebank(arguments.corpus or default_corpus()), []
+    with tempfile.TemporaryDirectory() as scratch:
+        corpora = {}
+        for label, step in (("a tenth", 10), ("a third", 3)):
+            corpora[label] = Path(scratch, str(step))
+            for name, items in treebank.items[::step].groupby("section"):
+                writing.copy_items(treebank.profiles[name], set(items["id"]), corpora[label] / name)
+        corpora["all"] = treebank.path
+        # About seven in ten generated sentences are ambiguous.
+        size = round(10 * len(treebank.sentences) / 0.7)
+        corpora["demo, ten times the sentences"] = write_demo(
+            Path(scratch, "demo"), size, annotated=1
+        )
+        for label, corpus in corpora.items():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                row = process.submit(measure, corpus, Path(scratch, f"cache {label}")).result()
+            rows.append({"corpus": label} | row)
+            print(rows[-1], flush=True)
+    table = pd.DataFrame(rows).round(2)
+    print(table.to_string(index=False))
+    if arguments.csv:
+        table.to_csv(arguments.csv, index=False)
+
+
+if __name__ == "__main__":
+    main()
