@@ -1,7 +1,7 @@
 """What a profile's `tree`, `preference` and `decision` tables say about each sentence."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from alhelpers.errors import AlhelpersError
@@ -18,6 +18,13 @@ class Annotation(NamedTuple):
     active: int = NOT_ANNOTATED
     preferred: tuple[int, ...] = ()
     decisions: int = 0
+
+
+def current_parses(
+    item_of: Mapping[int, int], annotations: Mapping[int, Annotation]
+) -> dict[int, int]:
+    """Each item's `parse-id`. Of several runs, the annotated one counts, or else the last."""
+    return {item_of[p]: p for p in sorted(item_of, key=lambda p: (p in annotations, p))}
 
 
 def read_annotations(profile: Profile) -> dict[int, Annotation]:

@@ -10,7 +10,6 @@ from alhelpers.presets import PRESETS
 from alhelpers.published import LEVELS
 from alhelpers.reuse import successors
 from alhelpers.runs import run_all
-from alhelpers.statistics import Costs
 from alhelpers.stopping import first_signal
 from alhelpers.study import Study
 
@@ -49,7 +48,7 @@ def ablation(study: Study) -> pd.DataFrame:
     budget = PRESETS[study.preset].ablation
     curves = pd.concat([study.table(frugal_curves), study.simulate(ABLATIONS, **budget)])  # type: ignore[arg-type]
     curves = curves.query("model == 'product'")
-    costs: Costs = experiments.costs_of(study, curves)
+    costs = experiments.costs_of(study, curves)
     end = curves.groupby(["method", "fold"])["discriminants"].max().min()
     grid = np.linspace(0.1, 1, 91) * min(end, budget["discriminants"])
 

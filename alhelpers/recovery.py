@@ -14,7 +14,7 @@ from delphin import tsdb
 from tqdm import tqdm
 
 from alhelpers import cache, reparsing, writing
-from alhelpers.annotations import REJECTED, Annotation, read_annotations
+from alhelpers.annotations import REJECTED, Annotation, current_parses, read_annotations
 from alhelpers.errors import AlhelpersError
 from alhelpers.profile import RESTORE, Profile, find_profiles, unescape
 from alhelpers.reparsing import Parser, ParserFailure
@@ -97,11 +97,9 @@ def _read_gold(profile: Profile) -> Iterator[_Item]:
                 raise AlhelpersError(
                     f"{profile.file('result')}: parse {parse_id}: {error}. {RESTORE}"
                 ) from None
-    parses = sorted(
-        profile.rows("parse", "parse-id", "i-id"), key=lambda r: (r[0] in annotations, r)
-    )
-    latest = {item: parse_id for parse_id, item in parses}
-    spare = max(latest.values(), default=0)
+    item_of = {row[0]: row[1] for row in profile.rows("parse", "parse-id", "i-id")}
+    latest = current_parses(item_of, annotations)
+    spare = max(item_of, default=0)  # for items that were never parsed
     for item, text in profile.rows("item", "i-id", "i-input"):
         parse_id = latest[item] if item in latest else (spare := spare + 1)
         annotation = annotations.get(parse_id, Annotation())

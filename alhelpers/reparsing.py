@@ -92,10 +92,11 @@ class Parser:
             failed = self._start().close()
         except (ace.ACEProcessError, subprocess.CalledProcessError, OSError):
             failed = True
-        if failed:
+        # ACE's closing note shows that it ran, whatever its status says of parsing nothing.
+        if failed and "NOTE: parsed" not in (said := self._stderr()):
             raise AlhelpersError(
                 f"{self.grammar}: {self.executable} cannot load this grammar "
-                f"({self._stderr().strip()[-200:]}). Give an unpacked image that was compiled "
+                f"({said.strip()[-200:]}). Give an unpacked image that was compiled "
                 "by this version of ACE."
             )
 

@@ -109,6 +109,11 @@ class Study:
     def provenance(self) -> dict[str, Any]:
         if self.stored:
             records = self.results.provenance
+            if len({record["fingerprint"] for record in records.values()}) > 1:
+                raise AlhelpersError(
+                    f"{self.results.folder}: its tables come from different corpora. Run "
+                    "`make reproduce` again, to the end."
+                )
             return records.get("curves") or next(iter(records.values()))
         preset = PRESETS[self.preset]
         protocols = {"protocol": preset.protocol, "random": preset.baseline}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from alhelpers.annotations import REJECTED, Annotation, read_annotations
+from alhelpers.annotations import REJECTED, Annotation, current_parses, read_annotations
 from alhelpers.errors import AlhelpersError
 from alhelpers.profile import RESTORE, Profile, find_profiles
 from alhelpers.trees import MAX_DEPTH, too_deep
@@ -149,7 +149,7 @@ def _scan_results(profile: Profile) -> _Scan:
         scan.digest.update(f"{parse_id}@{result.id}@{'@'.join(result[1:])}\n".encode())
         if len(scan.found) < 3:
             # An `@` in a quoted word, as in an email address, is no lexical type.
-            names = "".join(result.derivation.split('"')[:1])
+            names = result.derivation.partition('"')[0]
             views = {"lexical types": "\\s" in names, "labelled trees": result.tree}
             scan.found |= {view for view, there in (views | {"MRSs": result.mrs}).items() if there}
     return scan
@@ -170,8 +170,7 @@ def _read_items(profile: Profile, scan: _Scan) -> Iterator[dict[str, Any]]:
             )
     _check_enumerated(profile, scan, {p: row[1] for p, row in parses.items()}, annotations)
 
-    # Of several runs over one item, the annotated one counts, or else the last.
-    latest = {parses[p][0]: p for p in sorted(parses, key=lambda p: (p in annotations, p))}
+    latest = current_parses({p: row[0] for p, row in parses.items()}, annotations)
     for item, (text, length) in items.items():
         parse_id = latest.get(item, -1)
         ids = sorted(scan.ids.get(parse_id, ()))

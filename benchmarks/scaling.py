@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import psutil
+from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 
 from alhelpers import read_treebank, writing
@@ -67,17 +68,15 @@ def main() -> None:
     arguments = parser.parse_args()
     treebank, rows = read_treebank(arguments.corpus or default_corpus()), []
     with tempfile.TemporaryDirectory() as scratch:
-        corpora = {}
-        for label, step in (("a tenth", 10), ("a third", 3)):
-            corpora[label] = Path(scratch, str(step))
-            for name, items in treebank.items[::step].groupby("section"):
-                writing.copy_items(treebank.profiles[name], set(items["id"]), corpora[label] / name)
+        corpora = {"a tenth": (tenth := Path(scratch, "tenth"))}
+        for name, items in treebank.items[::10].groupby("section"):
+            writing.copy_items(treebank.profiles[name], set(items["id"]), tenth / name)
         corpora["all"] = treebank.path
         # About seven in ten generated sentences are ambiguous.
-        size = round(10 * len(treebank.sentences) / 0.7)
-        corpora["demo, ten times the sentences"] = write_demo(
-            Path(scratch, "demo"), size, annotated=1
-        )
+        corpora["demo, ten times the sentences"] = demo = Path(scratch, "demo")
+        size = round(len(treebank.sentences) / 0.7)
+        Parallel(-1)(delayed(write_demo)(demo / str(seed), size, seed, 1) for seed in range(10))
+        get_reusable_executor().shutdown()
         for label, corpus in corpora.items():
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 row = process.submit(measure, corpus, Path(scratch, f"cache {label}")).result()

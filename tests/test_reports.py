@@ -129,9 +129,31 @@ def test_results_of_a_later_format_are_refused(tmp_path):
         Study("new", out=tmp_path, stored=True)
 
 
+def test_results_of_two_corpora_are_not_mixed(tmp_path):
+    for name in ("accuracy", "curves"):
+        Results(tmp_path / "data/results/x").write(
+            name, pd.DataFrame({"a": [1]}), {"fingerprint": name}
+        )
+    with pytest.raises(AlhelpersError, match="different corpora"):
+        build.build(Study("x", out=tmp_path, stored=True))
+
+
 def test_text_in_a_csv_stays_text(tmp_path):
     cells = ["=1+1", "+x", "-x", "@x", "\t=x", 'a, "b"\nc']
     write_csv(pd.DataFrame({"text": cells, "number": -1}), tmp_path / "t.csv")
     table = pd.read_csv(tmp_path / "t.csv")
     assert table["text"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]
     assert table["number"].tolist() == [-1] * 6
+
+
+@pytest.mark.parametrize(
+    ("name", "shows"), [("why-this-parse", "log odds"), ("annotate", "widget-view")]
+)
+def test_the_tool_notebooks_run(demo, tmp_path, name, shows):
+    copy = {"copy": str(tmp_path / "copy")} if name == "annotate" else {}
+    build.execute(
+        ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", corpus=str(demo), **copy
+    )
+    assert shows in json.dumps(
+        [c.get("outputs") for c in nbformat.read(tmp_path / "out.ipynb", 4).cells]
+    )

@@ -34,7 +34,7 @@ def learning_curves(
         method, model = named[name].iloc[0][["method", "model"]]
         axes.fill_between(costs, mean - band, mean + band, color=colour(method), alpha=0.11, lw=0)
         axes.plot(costs, mean, DASHES[model], color=colour(method), lw=1.8)
-        labels.append((mean[-1], name, colour(method)))
+        labels.append((mean[-1], name, colour(method), DASHES[model]))
         early.append(mean[len(mean) // 25])
         highest.append(mean.max())
     # The first few sentences would squeeze the part where methods differ into a sliver.
@@ -48,19 +48,19 @@ def learning_curves(
     return figure
 
 
-def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str]]) -> None:
-    """Write each (height, text, colour) at the right edge, pushed down to clear the one above."""
+def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, str]]) -> None:
+    """Write each (height, text, colour, dashes) at the right edge, clear of the one above."""
     bottom, top = axes.get_ylim()
     end, place = axes.get_xlim()[1], np.inf
-    for height, text, ink in sorted(labels, reverse=True):
+    for height, text, ink, dashes in sorted(labels, reverse=True):
         place = min(height, place - 0.055 * (top - bottom))
         axes.annotate(
             text,
             (end, height),
-            (1.03 * end, place),
+            (1.07 * end, place),
             color=ink,
             va="center",
             weight="bold",
             annotation_clip=False,
-            arrowprops={"arrowstyle": "-", "color": ink, "lw": 0.6, "relpos": (0, 0.5)},
+            arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": dashes, "relpos": (0, 0.5)},
         )

@@ -49,7 +49,7 @@ def stopping(curves: pd.DataFrame, fired: pd.DataFrame, full: float, threshold: 
         lower.plot(spent, full - folds.mean(axis=0), color=ink, lw=1.8)
         own = fired[(fired["method"] == method) & (fired["sentences"] <= end)]
         lower.plot(own["sentences"], own["remaining"], "o", color=ink, ms=4, alpha=0.7)
-        labels.append((full - folds.mean(axis=0)[-1], str(method), ink))
+        labels.append((full - folds.mean(axis=0)[-1], str(method), ink, "-"))
     upper.axhline(threshold, color=GREY, lw=0.8, ls=":")
     upper.annotate(" threshold", (0, threshold), va="bottom", fontsize=8, color=GREY)
     upper.set(title="The signal: top parses changed by the last 100 sentences", yscale="log")

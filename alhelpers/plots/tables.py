@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from alhelpers.plots.style import GREY, INK, styled
 
-_NOTE = "Percentages are savings against the baseline, with 95% intervals. Negative means dearer."
+_NOTE = "Savings against the baseline, with 95% intervals. A dash: one of the two is not reached."
 
 
 @styled

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import papermill
+from nbclient.exceptions import DeadKernelError
 
 from alhelpers.errors import AlhelpersError
 from alhelpers.report import pages
@@ -41,6 +42,11 @@ def execute(notebook: Path, output: Path, **parameters: object) -> None:
     except papermill.PapermillExecutionError as error:
         detail = "" if error.ename == "AlhelpersError" else f" ({error.ename}; see {output})"
         raise AlhelpersError(f"{notebook.name}: {error.evalue}{detail}") from None
+    except DeadKernelError:
+        raise AlhelpersError(
+            f"{notebook.name}: its kernel was interrupted, or ran out of memory. The same command "
+            "resumes, and fewer JOBS need less memory."
+        ) from None
 
 
 def build(study: Study) -> Path:
