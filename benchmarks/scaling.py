@@ -72,10 +72,10 @@ def main() -> None:
         for name, items in treebank.items[::10].groupby("section"):
             writing.copy_items(treebank.profiles[name], set(items["id"]), tenth / name)
         corpora["all"] = treebank.path
-        # About seven in ten generated sentences are ambiguous.
+        # About two in three of these sentences are ambiguous, with up to 30 parses.
         corpora["demo, ten times the sentences"] = demo = Path(scratch, "demo")
-        size = round(len(treebank.sentences) / 0.7)
-        Parallel(-1)(delayed(write_demo)(demo / str(seed), size, seed, 1) for seed in range(10))
+        size = round(len(treebank.sentences) / 0.66)
+        Parallel(-1)(delayed(write_demo)(demo / str(seed), size, seed, 1, 30) for seed in range(10))
         get_reusable_executor().shutdown()
         for label, corpus in corpora.items():
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

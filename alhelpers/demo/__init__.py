@@ -18,7 +18,6 @@ from alhelpers.writing import Row
 
 __all__ = ["demo_profile", "is_demo", "write_demo"]
 AUTHOR = "alhelpers-demo"  # marks the items as generated, wherever the profile is copied
-_MOST_PARSES = 80
 
 
 def demo_profile() -> Path:
@@ -35,7 +34,9 @@ def is_demo(treebank: Treebank) -> bool:
     return any(AUTHOR in fields for profile in profiles for _, fields in profile.records("item"))
 
 
-def write_demo(path: str | Path, items: int = 800, seed: int = 0, annotated: float = 0.9) -> Path:
+def write_demo(
+    path: str | Path, items: int = 800, seed: int = 0, annotated: float = 0.9, most_parses: int = 80
+) -> Path:
     """Write a profile of `items` generated sentences, with a share of them annotated."""
     path = Path(path)
     if path.exists():
@@ -44,7 +45,9 @@ def write_demo(path: str | Path, items: int = 800, seed: int = 0, annotated: flo
     tables: dict[str, list[Row]] = defaultdict(list)
     tables["run"].append({"run-id": 1, "application": AUTHOR, "items": items})
     forests = []
-    for item, (parses, gold) in zip(range(1, items + 1), _sentences(rng), strict=False):
+    for item, (parses, gold) in zip(
+        range(1, items + 1), _sentences(rng, most_parses), strict=False
+    ):
         words = [leaf.form for leaf in parses[0].leaves()]
         key = {"i-id": item, "parse-id": item, "run-id": 1, "t-version": 1}
         text = {"i-input": " ".join(words), "i-length": len(words), "i-author": AUTHOR}
@@ -72,7 +75,7 @@ def write_demo(path: str | Path, items: int = 800, seed: int = 0, annotated: flo
     return path
 
 
-def _sentences(rng: Random) -> Iterator[tuple[list[Tree], int]]:
+def _sentences(rng: Random, most_parses: int) -> Iterator[tuple[list[Tree], int]]:
     """Each sentence's parses in a random order, and which of them was meant."""
 
     def shape(tree: Tree) -> list[str]:
@@ -82,7 +85,7 @@ def _sentences(rng: Random) -> Iterator[tuple[list[Tree], int]]:
     while True:
         meant = source.sentence()
         try:
-            parses = grammar.parse([leaf.form for leaf in meant.leaves()], _MOST_PARSES)
+            parses = grammar.parse([leaf.form for leaf in meant.leaves()], most_parses)
         except grammar.TooAmbiguous:
             continue
         rng.shuffle(parses)

@@ -44,7 +44,7 @@ def stopping(curves: pd.DataFrame, fired: pd.DataFrame, full: float, threshold: 
     for method, curve in curves[curves["sentences"] <= end].groupby("method"):
         ink = colour(str(method))
         signal = curve.groupby("sentences")["changed"].mean().dropna()
-        upper.plot(signal.clip(lower=0.01), color=ink, lw=1.8)
+        upper.plot(signal.clip(lower=0.01), ".-", color=ink, lw=1.8)
         spent, folds = statistics.on_common_axis(curve, "sentences")
         lower.plot(spent, full - folds.mean(axis=0), color=ink, lw=1.8)
         own = fired[(fired["method"] == method) & (fired["sentences"] <= end)]
