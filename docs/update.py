@@ -1,0 +1,106 @@
+"""`make docs`: fill each `<!-- name -->` block of the README and docs from committed results."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from alhelpers.report import extension_tables, findings, tables
+from alhelpers.results import Results
+
+ROOT = Path(__file__).parent.parent
+CORPORA = {name: Results(ROOT / "data/results" / name) for name in ("verbmobil", "ecommerce")}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def markdown(table: pd.DataFrame) -> str:
+    rows = [table.columns, ["---"] * table.shape[1], *table.astype(object).to_numpy()]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+def benchmark(name: str) -> pd.DataFrame:
+    return pd.read_csv(ROOT / "benchmarks/results" / f"{name}.csv")
+
+
+def finding() -> str:
+    results = CORPORA["verbmobil"]
+    return f"{findings.main_saving(results['evidence'])} {findings.tally(results['claims'])}"
+
+
+def verdicts() -> str:
+    table = tables.verdicts(CORPORA["verbmobil"]["claims"])[["#", "Claim"]]
+    return markdown(table.assign(**{n: r["claims"]["verdict"] for n, r in CORPORA.items()}))
+
+
+def headline() -> str:
+    first = CORPORA["verbmobil"]
+    accuracy = tables.accuracies(first["accuracy"])["paper"]
+    rows = {
+        "Accuracy of config (%)": [f"{accuracy['config']:.1f}"],
+        "Accuracy of the product (%)": [f"{accuracy['product']:.1f}"],
+        "Decisions saved by us-product against random (%)": [
+            f"{first['evidence'].query('claim == 5')['paper'].iloc[0]:.1f}"
+        ],
+        "Decisions saved by our frugal against us-product (%)": ["–"],
+    }
+    for results in CORPORA.values():
+        ours = tables.accuracies(results["accuracy"])["value"]
+        values = [f"{ours['config']:.1f}", f"{ours['product']:.1f}"]
+        values += tables.measured(results["evidence"].query("claim == 5")[:1])
+        values += tables.measured(extension_tables.savings(results["frugal_savings"])[-1:], "value")
+        for row, value in zip(rows.values(), values, strict=True):
+            row.append(value)
+    return markdown(pd.DataFrame(rows, ["The paper's", *CORPORA]).T.reset_index(names=""))
+
+
+def savings() -> str:
+    saved = {n: extension_tables.savings(r["frugal_savings"]) for n, r in CORPORA.items()}
+    columns = {name: tables.measured(rows, "value") for name, rows in saved.items()}
+    return markdown(pd.DataFrame(columns, saved["verbmobil"].index).reset_index(names="Level"))
+
+
+def ablation() -> str:
+    columns = {name: tables.measured(r["ablation"], "points") for name, r in CORPORA.items()}
+    table = pd.DataFrame(columns, CORPORA["verbmobil"]["ablation"]["variant"]).drop("frugal")
+    return markdown(table.reset_index(names="Variant"))
+
+
+def stopping() -> str:
+    return "\n".join(f"- `{n}`: {findings.stopping(r['stopping'])}" for n, r in CORPORA.items())
+
+
+def refit() -> str:
+    timings = benchmark("refit")
+    sums = timings.groupby("sentences")[["plain_s", "fast_s"]].sum()
+    sums.loc["all"] = sums.sum()
+    table = sums.assign(speed_up=(sums["plain_s"] / sums["fast_s"]).round(1)).round(3)
+    table.columns = ["Plain, three models (s)", "Fast (s)", "Speed-up"]
+    return markdown(table.reset_index(names="Sentences"))
+
+
+def scaling() -> str:
+    table = benchmark("scaling")
+    shown = table[["corpus"]].join(table[["sentences", "parses"]].map("{:,}".format))
+    for stage in ("read", "extract", "fit"):
+        pairs = table[[f"{stage}_s", f"{stage}_gb"]].to_numpy()
+        shown[stage] = [f"{seconds:.3g} s, {memory:.1f} GB" for seconds, memory in pairs]
+    shown.insert(5, "load cached", table["cached_s"].map("{:.2g} s".format))
+    return markdown(shown.rename(columns=str.capitalize))
+
+
+def panel() -> str:
+    return markdown(
+        benchmark("panel").set_axis(["Step", "Times", "Median (s)", "Slowest (s)"], axis=1)
+    )
+
+
+def filled(page: Path) -> str:
+    def fill(match: re.Match) -> str:
+        return f"<!-- {match[1]} -->\n{globals()[match[1]]()}\n<!-- end -->"
+
+    return re.sub(r"<!-- (\w+) -->\n.*?<!-- end -->", fill, page.read_text("utf-8"), flags=re.S)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(filled(page), "utf-8")
