@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DEV := .venv/.ready-dev
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
 VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE TIMEOUT N
@@ -17,7 +19,11 @@ $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: set PYTHON.")'
 	@echo "Building .venv from requirements.lock"
 	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	@$(INSTALL) '.[cluster]'
+	@touch $@
+
+$(DEV): $(READY)
+	@$(INSTALL) '.[dev]'
 	@touch $@
 
 announce:
@@ -43,10 +49,10 @@ suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir] [N=20] [
 lab: $(READY) ## Open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
-test: $(READY) ## Run the tests
+test: $(DEV) ## Run the tests
 	$(BIN)/pytest
 
-lint: $(READY) ## Run ruff and mypy
+lint: $(DEV) ## Run ruff and mypy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
