@@ -9,6 +9,7 @@ import pandas as pd
 from alhelpers.claims import FAILS, HOLDS, INCONCLUSIVE
 from alhelpers.published import LEVELS
 from alhelpers.report import limits, tables
+from alhelpers.results import Results
 from alhelpers.statistics import Costs, Estimate, mean
 from alhelpers.stopping import THRESHOLD
 
@@ -84,13 +85,22 @@ def frugal(savings: pd.DataFrame, provenance: Mapping[str, Any]) -> str:
     )
 
 
+def untuned(provenance: Mapping[str, Any], ecommerce: Results) -> str:
+    """The tuned figure must not stand alone."""
+    if provenance["fingerprint"] != limits.VERBMOBIL or "frugal_savings" not in ecommerce:
+        return ""
+    row = ecommerce["frugal_savings"].query("baseline == 'us-product' and level == 'mean'")
+    saved = percent(tables.measured(row, "reduction")[0])
+    return f"On ecommerce, where it was not, the saving is {saved}."
+
+
 def stopping(table: pd.DataFrame) -> str:
     folds = table[(table["method"] == "frugal") & (table["threshold"] == THRESHOLD)]
     fired = folds[folds["fired"]]
     if len(fired) < 2:
-        return f"Under frugal, the signal fired in {len(fired)} of {len(folds)} folds."
+        return f"Under frugal, the stopping signal fired in {len(fired)} of {len(folds)} folds."
     return (
-        f"Under frugal, the signal fired in {len(fired)} of {len(folds)} folds, after "
+        f"Under frugal, the stopping signal fired in {len(fired)} of {len(folds)} folds, after "
         f"{fired['spent'].mean():.0f}% of the pool's cost. Annotating all the rest would have "
         f"added {mean(fired['remaining'])} points."
     )

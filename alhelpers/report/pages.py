@@ -65,6 +65,7 @@ def write_index(file: Path, study: Study, pages: Mapping[str, str]) -> None:
         results=study.results,
         footer=limits.footer(study.provenance),
         provenance=study.provenance,
+        ecommerce=study.results_of("ecommerce"),
         pages=pages,
         figure=figure,
         findings=findings,
