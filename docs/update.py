@@ -36,8 +36,8 @@ def headline() -> str:
     first = CORPORA["verbmobil"]
     accuracy = tables.accuracies(first["accuracy"])["paper"]
     rows = {
-        "Accuracy of config (%)": [f"{accuracy['config']:.1f}"],
-        "Accuracy of the product (%)": [f"{accuracy['product']:.1f}"],
+        "Accuracy of config (%)": [f"{accuracy['config']:.2f}"],
+        "Accuracy of the product (%)": [f"{accuracy['product']:.2f}"],
         "Decisions saved by us-product against random (%)": [
             f"{first['evidence'].query('claim == 5')['paper'].iloc[0]:.1f}"
         ],
@@ -45,7 +45,7 @@ def headline() -> str:
     }
     for results in CORPORA.values():
         ours = tables.accuracies(results["accuracy"])["value"]
-        values = [f"{ours['config']:.1f}", f"{ours['product']:.1f}"]
+        values = [f"{ours['config']:.2f}", f"{ours['product']:.2f}"]
         values += tables.measured(results["evidence"].query("claim == 5")[:1])
         values += tables.measured(extension_tables.savings(results["frugal_savings"])[-1:], "value")
         for row, value in zip(rows.values(), values, strict=True):
