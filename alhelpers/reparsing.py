@@ -20,6 +20,7 @@ _COMPLAINTS = {
     TIMED_OUT: r"\btimed? ?out\b",
     LIMIT: r"\b(ram|memory|edge) limit|out of (ram|memory)|too much ram",
 }
+_LAST_BREATH = 0.5  # seconds
 _GRACE = 2  # ACE gets its own time limit, and is killed at this many times that
 
 
@@ -73,7 +74,12 @@ class Parser:
         finally:
             watchdog.cancel()
         stderr = self._stderr()
-        if response is None or process.poll() is not None:
+        if response is not None and not response["results"]:
+            # A dying process closes its output just before it can be seen to have died, and
+            # PyDelphin takes that silence for a sentence with no parse.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_LAST_BREATH)
+        if response is None or killed.is_set() or process.poll() is not None:
             self._stop()
             raise ParserFailure(TIMED_OUT if killed.is_set() else CRASHED)
         # A search that was cut short may lack rivals, which would make the sentence look easy.

@@ -53,6 +53,10 @@ def main(options):
         if fault == "crash":
             print(output[: len(output) // 2], end="", flush=True)
             os._exit(11)
+        elif fault == "fade":  # the output closes first, and the process ends a little later
+            os.close(1)
+            time.sleep(0.05)
+            os._exit(11)
         elif fault == "hang":
             time.sleep(60)
         elif fault == "ram":

@@ -64,7 +64,7 @@ def test_every_item_is_kept_or_has_its_reason(tmp_path, ace):
     parses |= {"exactly": THREE + THREE[:1] * 497, "over": THREE * 200}
     before = snapshot(gold)
     tally = recover(
-        gold, grammar(tmp_path, parses, faults), tmp_path / "new", ace=ace, timeout=2, jobs=1
+        gold, grammar(tmp_path, parses, faults), tmp_path / "new", ace=ace, timeout=3, jobs=1
     )
     assert tally == {
         "kept": 3,
@@ -96,6 +96,16 @@ def test_it_resumes_and_never_overwrites(tmp_path, ace):
     for taken in (gold, gold / "inside", tmp_path):
         with pytest.raises(AlhelpersError, match="never changed|not overwritten"):
             recover(gold, image, taken, ace=ace)
+
+
+def test_a_dying_parser_is_not_taken_for_no_parse(tmp_path, ace):
+    Path(ace).write_text(Path(ace).read_text().replace("\n", "\nexec ", 1))
+    gold = make(tmp_path / "gold", thinned("a"), thinned("b"))
+    image = grammar(tmp_path, {"a": THREE, "b": THREE}, {"a": "fade"})
+    assert recover(gold, image, tmp_path / "new", ace=ace, jobs=1) == {
+        "parser crashed": 1,
+        "kept": 1,
+    }
 
 
 def test_a_wrong_grammar_fails_once(tmp_path, ace):
