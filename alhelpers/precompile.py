@@ -15,7 +15,7 @@ from alhelpers.models import LogLinear
 
 
 def precompile() -> None:
-    if not any(Path(kernels.sweep.stats.cache_path).glob("kernels.sweep-*.nbi")):
+    if not any(Path(str(kernels.sweep.stats.cache_path)).glob("kernels.sweep-*.nbi")):
         code = "from alhelpers.precompile import fit_something; fit_something()"
         subprocess.run([sys.executable, "-c", code], check=True)
 
