@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
+from alhelpers.kernels import log, logs
 from alhelpers.pool import Pool
 
 _RIDGE = 1.5
@@ -20,19 +21,23 @@ def expected_costs(pool: Pool, words: bool = True) -> np.ndarray:
     It corrects a first guess, that each decision leaves a quarter of the parses, from log(parses),
     length and the words.
     """
-    guess = 1 + np.log2(pool.sentences["parses"].to_numpy()) / 2
+    guess = 1 + logs(pool.sentences["parses"].to_numpy(float, copy=True)) / log(4.0)
     if not len(pool.paid):
         return np.maximum(guess, _FLOOR)
     if (key := f"cost predictors {words}") not in pool.memo:
         pool.memo[key] = _predictors(pool.sentences, words)
     x, annotated = pool.memo[key], pool.ensemble.sentences
     error = pool.paid - guess[annotated]
-    weights = lsqr(x[annotated], error - error.mean(), _RIDGE**0.5, atol=1e-3, btol=1e-3)[0]
+    # Long doubles keep `lsqr` out of BLAS, whose sums differ from processor to processor.
+    target = (error - error.mean()).astype(np.longdouble)
+    weights = lsqr(x[annotated], target, _RIDGE**0.5, atol=1e-3, btol=1e-3)[0].astype(float)
     return np.maximum(guess + error.mean() + x @ weights, _FLOOR)
 
 
 def _predictors(sentences: pd.DataFrame, words: bool) -> sparse.csr_array:
-    size = np.column_stack([np.log(sentences["parses"]), sentences["length"]])
+    size = np.column_stack(
+        [logs(sentences["parses"].to_numpy(float, copy=True)), sentences["length"]]
+    )
     size = (size - size.mean(axis=0)) / np.maximum(size.std(axis=0), 1e-9)
     blocks = [sparse.csr_array(np.column_stack([size, np.full(len(size), 3.0)]))]
     if words:

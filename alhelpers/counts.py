@@ -57,8 +57,10 @@ def tabulate(parses: Iterable[Iterable[str]]) -> Counts:
     table = np.array([np.bincount(np.array(row, int), minlength=len(index)) for row in rows]).T
     table = (table - table.min(axis=1, keepdims=True)).astype(np.int16, order="C")
     varying = np.flatnonzero(table.any(axis=1))
-    seen: dict[bytes, int] = {}
-    pattern = np.array([seen.setdefault(table[j].tobytes(), len(seen)) for j in varying], np.int32)
+    # Sorted, so that the order of sums does not depend on the order in which names were met.
+    keys = [table[j].tobytes() for j in varying]
+    seen = {key: number for number, key in enumerate(sorted(set(keys)))}
+    pattern = np.array([seen[key] for key in keys], np.int32)
     patterns = np.frombuffer(b"".join(seen), np.int16).reshape(len(seen), len(rows)).T
     names = list(index)
     return Counts([names[j] for j in varying], pattern, patterns)

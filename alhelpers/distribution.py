@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from alhelpers.kernels import exps, logs
+
 _TIE = 1e-9  # equal scores may differ in the order of their sums
 
 
@@ -22,7 +24,7 @@ class Distribution:
 
     @cached_property
     def p(self) -> np.ndarray:
-        return np.exp(self.log_p)
+        return exps(self.log_p)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """From a value per parse to their sum per sentence."""
@@ -57,4 +59,4 @@ def product(experts: Sequence[Distribution], power: float = 1.0) -> Distribution
     first = experts[0]
     scores = power * np.sum([expert.log_p for expert in experts], axis=0)
     scores -= first.per_parse(first.max(scores))
-    return Distribution(scores - first.per_parse(np.log(first.sum(np.exp(scores)))), first.parses)
+    return Distribution(scores - first.per_parse(logs(first.sum(exps(scores)))), first.parses)

@@ -4,17 +4,17 @@ docs/frugal.md derives the score. The constants were tuned on verbmobil alone.
 """
 
 import numpy as np
-from scipy import sparse
+from numpy import ndarray
 
-from alhelpers.ambiguity import distinct_columns, open_ambiguities
+from alhelpers.ambiguity import Ambiguities, distinct_columns
 from alhelpers.cost_model import expected_costs
 from alhelpers.distribution import product
+from alhelpers.kernels import kernel
 from alhelpers.pool import Method, Pool, whole_pool
 
 POWER = 0.5  # the three models share much evidence, so their plain product is overconfident
 _EVIDENCE = 5.0  # how much one annotation settles, per unit of variance
 _IN_BATCH = 15.0  # the same for a pick whose answer is still to come, which spreads the batch
-_THRIFT = 1.5  # the power of the cost
 _SHORTLIST = 15  # batches' worth of candidates that are scored again after each pick
 
 
@@ -34,47 +34,67 @@ def make_frugal(
         belief = product(experts, POWER if tempered else 1.0)
         worth = 1 - belief.max(belief.p)  # the chance that the top parse is wrong
         if cost:
-            worth /= expected_costs(pool, words) ** _THRIFT
+            expected = expected_costs(pool, words)
+            worth /= expected * np.sqrt(expected)  # the power 1.5, rounded alike everywhere
         if "ambiguities" not in pool.memo:
-            pool.memo["ambiguities"] = distinct_columns(ensemble.matrices["config"])
-        matrix = pool.memo["ambiguities"]
-        variance = open_ambiguities(matrix, belief)
-        precision = 1 / matrix.size + _EVIDENCE * (np.isin(rows, ensemble.sentences) @ variance)
-        demand = np.isin(rows, pool.unannotated) @ variance if common else None
+            pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.matrices["config"]))
+        ambiguities = pool.memo["ambiguities"]
+        variance = ambiguities.variances(belief)
+        cells = variance.indptr, variance.indices, variance.data
+        precision = 1 / ambiguities.matrix.size.astype(float)
+        _add_rows(*cells, ensemble.sentences, _EVIDENCE, precision)
+        demand = np.zeros(len(precision))
+        _add_rows(*cells, pool.unannotated, 1.0, demand)
 
-        first = (worth * _benefit(variance, precision, demand))[pool.candidates]
-        ranked = np.lexsort((pool.rng.random(len(first)), -first))
-        places = ranked[: _SHORTLIST * pool.batch]
+        def gain(rows: np.ndarray) -> np.ndarray:
+            doubt, others = _doubts(*cells, rows, precision, demand)
+            benefit = np.maximum(others, 1e-9) if common else doubt
+            return worth[rows] * benefit / np.sqrt(1 + doubt)
+
+        first = gain(pool.candidates)
+        places = np.lexsort((pool.rng.random(len(first)), -first))[: _SHORTLIST * pool.batch]
         shortlist = pool.candidates[places]
-        # The shortlist touches few columns, and the picks are much quicker on those alone.
-        variance = variance[shortlist]
-        columns, local = np.unique(variance.indices, return_inverse=True)
-        variance = sparse.csr_array(
-            (variance.data, local, variance.indptr), (len(places), len(columns))
-        )
-        precision, demand = precision[columns], None if demand is None else demand[columns]
         scores, ceiling = np.zeros(len(first)), np.inf
         for _ in range(min(pool.batch, len(places))):
-            gain = worth[shortlist] * _benefit(variance, precision, demand)
-            best = np.argmax(np.where(scores[places] > 0, -1, gain))
-            scores[places[best]] = ceiling = np.clip(gain[best], 1e-300, ceiling)
+            gains = gain(shortlist)
+            best = np.argmax(np.where(scores[places] > 0, -1, gains))
+            scores[places[best]] = ceiling = np.clip(gains[best], 1e-300, ceiling)
             if diverse:
-                precision += _IN_BATCH * variance[[best]].toarray()[0]
+                _add_rows(*cells, shortlist[[best]], _IN_BATCH, precision)
         return scores
 
     return whole_pool(frugal) if everything else frugal
 
 
-def _benefit(
-    variance: sparse.csr_array, precision: np.ndarray, demand: np.ndarray | None
-) -> np.ndarray:
-    """How much annotating each sentence would lower the doubt about the rest of the pool."""
-    doubt = variance @ (1 / precision)
-    if demand is None:
-        return doubt / np.sqrt(1 + doubt)
-    own = sparse.csr_array((variance.data**2, variance.indices, variance.indptr), variance.shape)
-    others = variance @ (demand / precision**2) - own @ precision**-2.0
-    return np.maximum(others, 1e-9) / np.sqrt(1 + doubt)
+@kernel
+def _add_rows(
+    starts: ndarray, columns: ndarray, variance: ndarray, rows: ndarray, by: float, sums: ndarray
+) -> None:
+    for row in rows:
+        for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            sums[np.uint32(columns[k])] += by * variance[k]
+
+
+@kernel
+def _doubts(
+    starts: ndarray,
+    columns: ndarray,
+    variance: ndarray,
+    rows: ndarray,
+    precision: ndarray,
+    demand: ndarray,
+) -> tuple[ndarray, ndarray]:
+    """Each row's own doubt, and how much its annotation would lower that of the other rows."""
+    doubt, others = np.zeros(len(rows)), np.zeros(len(rows))
+    for i, row in enumerate(rows):
+        own = shared = 0.0
+        for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column = np.uint32(columns[k])
+            unsettled = 1 / precision[column]
+            own += variance[k] * unsettled
+            shared += variance[k] * (demand[column] - variance[k]) * unsettled * unsettled
+        doubt[i], others[i] = own, shared
+    return doubt, others
 
 
 frugal = make_frugal()

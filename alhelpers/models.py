@@ -1,20 +1,21 @@
 """The log-linear parse ranker, and the ensemble of one ranker per feature set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from alhelpers import kernels
 from alhelpers.distribution import Distribution, product
 from alhelpers.errors import AlhelpersError
-from alhelpers.packing import PARSE, Packed
+from alhelpers.packing import MEMBER, PARSE, TERM, Packed, member_patterns
 
 VARIANCE = 1.0
 TOLERANCE = 1e-3
 # A few sentences, mostly repeats with clashing annotations, hold most of the duality gap. So a
-# fit sweeps these shares of the sentences, worst first, before it measures the whole gap.
-_FIRST_SWEEPS = (0.3, 0.1, 0.1, 1.0, 0.5, 0.2, 0.1, 0.1, 0.05, 0.05, 0.02, 0.02)
-_LATER_SWEEPS = (0.1, 0.05, 0.05, 0.05)
+# fit sweeps these shares of the sentences, those with the most gap for the work, before it
+# measures the whole gap.
+_FIRST_SWEEPS = (0.3, 0.12, 0.1, 1.0, 0.3, 0.2, 0.2, 0.2, 0.06, 0.08, 0.05)
+_LATER_SWEEPS = (0.3, 0.15, 0.1, 0.1)
 
 
 class LogLinear:
@@ -32,7 +33,8 @@ class LogLinear:
     def __init__(self, matrix: Packed, variance: float = VARIANCE, tolerance: float = TOLERANCE):
         self.matrix, self.variance, self.tolerance = matrix, float(variance), tolerance
         self.sentences = np.zeros(0, np.int64)
-        self._parses = np.diff(matrix.starts[:, PARSE])
+        lengths = np.diff(matrix.starts, axis=0)
+        self._parses = lengths[:, PARSE]
         n = len(self._parses)
         self._dual = kernels.Dual(
             np.zeros(len(matrix.size)),
@@ -40,50 +42,59 @@ class LogLinear:
             np.zeros(n, np.int64),
             np.zeros(n),
             np.zeros(n),
+            lengths[:, MEMBER] + 4.0 * (lengths[:, TERM] + self._parses) + 300,
         )
-        self._objective = 0.0
+        self._weights, self._objective = self._dual.weights, 0.0
         self._rng = np.random.default_rng(0)
 
     @property
     def weights(self) -> np.ndarray:
         """Per column, the sum of the weights of its `matrix.size` equal features."""
-        return self._dual.weights
+        return self._weights
 
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "LogLinear":
         """Add rows of the matrix, with the place of each one's preferred parse, and refit."""
         new, gold, dual = np.array(sentences, np.int64), np.asarray(gold), self._dual
         if not len(new):
             return self
-        known = np.concatenate([self.sentences, new])
+        known = np.sort(np.concatenate([self.sentences, new]))
         # The kernels do not check bounds.
-        if len(np.unique(known)) < len(known) or new.min() < 0:
+        if np.any(known[1:] == known[:-1]) or known[0] < 0:
             raise AlhelpersError("A sentence can be learnt once. Give new rows of the matrix.")
         if np.any((gold < 0) | (gold >= self._parses[new])):
             raise AlhelpersError("A preferred parse is out of range. Give its place, from 0.")
-        self.sentences = known
+        self.sentences = np.concatenate([self.sentences, new])
         dual.gold[new] = gold
         dual.alpha[self.matrix.starts[new, PARSE] + gold] = 1.0
-        for _ in range(3):
-            self._sweep(new)
+        negligible = 0.7 * self.tolerance * self._objective / dual.work[known].sum()
+        for _ in range(2):
+            kernels.sweep(self.matrix, self._rng.permutation(new), dual, self.variance, negligible)
         dual.gap[new] = np.inf  # so that they count among the worst
-        shares: tuple[float, ...] = _FIRST_SWEEPS
+        self._sweep(known, _FIRST_SWEEPS)
         while True:
-            for share in shares:
-                count = int(share * (len(known) - 1)) + 1
-                self._sweep(known[np.argpartition(-dual.gap[known], count - 1)[:count]])
+            self._weights = dual.weights
             self._objective = kernels.sweep(self.matrix, known, dual, self.variance, np.inf)
-            gap = dual.gap[known].sum()
-            allowed = self.tolerance * max(self._objective - gap, 0.0)
-            if gap <= allowed + 1e-9 * len(known):  # the floor is the kernels' rounding
+            if self._is_close(self._objective - dual.gap[known].sum()):
                 return self
-            # If the worst tenth cannot close the gap alone, it is spread over all sentences.
-            rest = np.sort(dual.gap[known])[: int(0.9 * len(known))].sum()
-            shares = _FIRST_SWEEPS[3:] if rest > 0.7 * allowed else _LATER_SWEEPS
+            # These weights may be good enough already, and a higher dual would prove it.
+            self._weights = dual.weights.copy()
+            self._sweep(known, _LATER_SWEEPS)
+            penalty = np.sum(dual.weights**2 / self.matrix.size) / (2 * self.variance)
+            if self._is_close(dual.entropy[known].sum() - penalty):
+                return self
 
-    def _sweep(self, sentences: np.ndarray) -> None:
-        negligible = 0.7 * self.tolerance * self._objective / len(self.sentences)
-        order = self._rng.permutation(sentences)
-        kernels.sweep(self.matrix, order, self._dual, self.variance, negligible)
+    def _is_close(self, dual: float) -> bool:
+        rounding = 1e-9 * len(self.sentences)
+        return self._objective - dual <= self.tolerance * max(dual, 0.0) + rounding
+
+    def _sweep(self, known: np.ndarray, shares: Sequence[float]) -> None:
+        work = self._dual.work[known]
+        negligible = 0.7 * self.tolerance * self._objective / work.sum()
+        for share in shares:
+            # `argpartition` would not do: its order depends on the processor.
+            gaps, place = self._dual.gap[known] / work, int((1 - share) * len(known))
+            worst = self._rng.permutation(known[gaps >= np.partition(gaps, place)[place]])
+            kernels.sweep(self.matrix, worst, self._dual, self.variance, negligible)
 
     def predict(self, sentences: np.ndarray, matrix: Packed | None = None) -> Distribution:
         """P over the parses of rows of the model's matrix, or of another with its columns."""
@@ -96,7 +107,10 @@ class LogLinear:
         residual = model.p.copy()
         residual[gold] -= 1
         pull = weights / self.matrix.size / self.variance
-        gradient = kernels.feature_sums(self.matrix, self.sentences, residual) + pull
+        sums = kernels.pattern_sums(self.matrix, self.sentences, residual)
+        gradient = pull + np.bincount(
+            self.matrix.column, sums[member_patterns(self.matrix)], len(pull)
+        )
         return float(weights @ pull / 2 - model.log_p[gold].sum()), gradient
 
 

@@ -20,9 +20,9 @@ class Packed(NamedTuple):
     starts: np.ndarray  # (sentences + 1, 5): offsets of parses, members, terms, patterns, edges
     column: np.ndarray  # per member: this column...
     member_of: np.ndarray  # ...has this pattern in this sentence
-    term_edge: np.ndarray  # per term: this edge...
-    term_pattern: np.ndarray  # ...changes this pattern's count...
-    term_count: np.ndarray  # ...by this much
+    term_edge: np.ndarray  # per group of terms: this edge...
+    term_pattern: np.ndarray  # ...changes the counts of these `GROUP` patterns...
+    term_count: np.ndarray  # ...by this much each
     child: np.ndarray  # per parse, in spanning order: this parse...
     parent: np.ndarray  # ...is this earlier one...
     edge: np.ndarray  # ...plus this edge. Edge 2k + 1 is edge 2k reversed, and edge 0 is empty
@@ -31,6 +31,7 @@ class Packed(NamedTuple):
 
 
 PARSE, MEMBER, TERM, PATTERN, EDGE = range(5)
+GROUP = 4  # terms come in groups that share an edge, filled up with counts of zero
 _PARTS = {
     PARSE: ("child", "parent", "edge"),
     MEMBER: ("column", "member_of"),
@@ -62,7 +63,14 @@ def _join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
     ]
     # Unsigned indices spare Numba its test for negative ones, and short ones spare the cache.
     local = np.uint16 if max(row[PATTERN] for row in lengths) < 2**16 else np.uint32
-    types = {"column": np.uint32, "term_count": np.float32, "mass": np.float32}
+    small = all(
+        np.array_equal(one["term_count"], one["term_count"].astype(np.int8)) for one in parts
+    )
+    types = {
+        "column": np.uint32,
+        "term_count": np.int8 if small else np.float32,
+        "mass": np.float32,
+    }
     arrays = {
         name: np.concatenate([one[name] for one in parts]).astype(types.get(name, local))
         for names in _PARTS.values()
@@ -91,6 +99,12 @@ def part(matrix: Packed, name: str, sentence: int) -> np.ndarray:
     return getattr(matrix, name)[start:end]
 
 
+def member_patterns(matrix: Packed) -> np.ndarray:
+    """Each member's pattern, numbered over the whole matrix and not within its sentence."""
+    first, members = matrix.starts[:-1, PATTERN], np.diff(matrix.starts[:, MEMBER])
+    return matrix.member_of + np.repeat(first, members)
+
+
 def unpack(matrix: Packed, sentence: int) -> np.ndarray:
     """One sentence's (parses, patterns) counts, less those of its first parse."""
     child, parent, edge, rows, columns, counts = (
@@ -98,6 +112,8 @@ def unpack(matrix: Packed, sentence: int) -> np.ndarray:
     )
     lengths = matrix.starts[sentence + 1] - matrix.starts[sentence]
     edges = np.zeros((lengths[EDGE], lengths[PATTERN]), np.int16)
+    rows = np.repeat(rows, np.count_nonzero(counts, axis=1))
+    columns, counts = columns[counts != 0], counts[counts != 0]
     edges[rows, columns], edges[rows + 1, columns] = counts, -counts
     patterns = np.zeros((lengths[PARSE], lengths[PATTERN]), np.int16)
     for this, earlier, step in zip(child.tolist(), parent.tolist(), edge.tolist(), strict=True):
@@ -128,7 +144,7 @@ def span(
     patterns: np.ndarray, tree: tuple[np.ndarray, np.ndarray] | None = None
 ) -> dict[str, np.ndarray]:
     """One sentence's (parses, patterns) counts as a spanning tree of distinct differences."""
-    child, parent = tree or _spanning_tree(np.array(patterns, order="C"))
+    child, parent = tree or _by_depth(*_spanning_tree(np.array(patterns, order="C")))
     steps = patterns[child] - patterns[parent]
     seen = {steps[0].tobytes(): 0}
     distinct, edge = [steps[0]], []
@@ -138,18 +154,23 @@ def span(
             seen[(-step).tobytes()] = 2 * len(distinct) + 1
             distinct.append(step)
         edge.append(seen[step.tobytes()])
-    table = np.array(distinct)
-    rows, columns = np.nonzero(table)
-    # Neighbouring terms should add to different cells, or each waits for the one before it.
-    order = np.random.default_rng(0).permutation(len(rows))
-    rows, columns = rows[order], columns[order]
+    return {"child": child, "parent": parent, "edge": np.array(edge)} | _terms(np.array(distinct))
+
+
+def _terms(edges: np.ndarray) -> dict[str, np.ndarray]:
+    rows, columns = np.nonzero(edges)
+    counts = edges[rows, columns]
+    fill = np.repeat(np.arange(len(edges)), -np.count_nonzero(edges, axis=1) % GROUP)
+    rows = np.concatenate([rows, fill])
+    columns = np.concatenate([columns, np.arange(len(fill)) % max(edges.shape[1], 1)])
+    counts = np.concatenate([counts, np.zeros(len(fill), edges.dtype)])
+    # Neighbouring groups should add to different cells, or each waits for the one before it.
+    groups = np.argsort(rows, kind="stable").reshape(-1, GROUP)
+    order = np.random.default_rng(0).permutation(groups)
     return {
-        "child": child,
-        "parent": parent,
-        "edge": np.array(edge),
-        "term_edge": 2 * rows,
-        "term_pattern": columns,
-        "term_count": table[rows, columns],
+        "term_edge": 2 * rows[order[:, 0]],
+        "term_pattern": columns[order],
+        "term_count": counts[order],
     }
 
 
@@ -173,6 +194,15 @@ def _spanning_tree(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                     best = i
         child[step], parent[step], distance[best] = best, nearest[best], -1
     return child, parent
+
+
+def _by_depth(child: np.ndarray, parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of a tree in an order in which one seldom waits for the one before it."""
+    depth = [0] * len(child)
+    for this, earlier in zip(child.tolist()[1:], parent.tolist()[1:], strict=True):
+        depth[this] = depth[earlier] + 1
+    order = np.argsort(np.array(depth)[child], kind="stable")
+    return child[order], parent[order]
 
 
 def _merge_equal(sentences: Sequence[tuple[np.ndarray, np.ndarray]], features: int) -> np.ndarray:

@@ -18,7 +18,6 @@ from tqdm import tqdm
 from alhelpers import cache
 from alhelpers.dataset import Dataset
 from alhelpers.errors import AlhelpersError
-from alhelpers.precompile import precompile
 
 _ENGINE = [
     f"alhelpers.{name}"
@@ -44,7 +43,6 @@ def run_all(
     results = {entry: cache.load(entry) for entry in entries}
     todo = {e: task for e, task in zip(entries, tasks, strict=True) if results[e] is None}
     if todo:
-        precompile()
         data = prepare(data) if prepare else data
         calls = (joblib.delayed(_call)(entry, work, data, task) for entry, task in todo.items())
         with _backend(data, jobs, scheduler):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from alhelpers.kernels import logs
 from alhelpers.pool import Method, Pool, whole_pool
 
 
@@ -28,13 +29,14 @@ def vote_entropy(pool: Pool) -> np.ndarray:
     priority = pool.rng.random(pool.parses.sum())
     votes = np.array([member.best(priority) for member in pool.committee()])
     agreeing = np.sort((votes[:, None] == votes[None]).mean(axis=0), axis=0)
-    return -np.log(agreeing).mean(axis=0) / np.log(np.clip(pool.parses, 2, max(len(votes), 2)))
+    most = np.clip(pool.parses, 2.0, max(len(votes), 2))
+    return -np.mean([logs(share) for share in agreeing], axis=0) / logs(most)
 
 
 def kl_to_the_mean(pool: Pool) -> np.ndarray:
     """The members' mean divergence from their mean (McCallum and Nigam, 1998)."""
     members = pool.committee()
-    log_mean = np.log(np.mean([member.p for member in members], axis=0))
+    log_mean = logs(np.mean([member.p for member in members], axis=0))
     return np.mean([m.sum(m.p * (m.log_p - log_mean)) for m in members], axis=0)
 
 

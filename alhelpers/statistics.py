@@ -61,14 +61,21 @@ def levels(full: pd.Series) -> dict[str, pd.Series | float]:
 
 
 def resamples(folds: int) -> np.ndarray:
-    """Weights over the folds. Row 0 is the sample itself, and the others are drawn from it."""
+    """How often each fold counts. Row 0 is the sample itself, and the others are drawn from it."""
     draws = np.random.default_rng(0).multinomial(folds, [1 / folds] * folds, RESAMPLES)
-    return np.vstack([np.ones(folds), draws]) / folds
+    return np.vstack([np.ones(folds), draws])
+
+
+def _resampled_means(values: np.ndarray) -> np.ndarray:
+    """The mean of `values` over the folds, their first axis, in every resample."""
+    # On this grid the sums are exact, so the order in which BLAS takes them cannot matter.
+    on_grid = np.round(values * 2.0**36) / 2.0**36
+    return resamples(len(values)) @ on_grid / len(values)
 
 
 def mean(per_fold: pd.Series | np.ndarray) -> Estimate:
     """The mean over folds. Give it differences to get a paired interval."""
-    means = resamples(len(per_fold)) @ np.asarray(per_fold)
+    means = _resampled_means(np.asarray(per_fold))
     return _estimate(means, means)
 
 
@@ -92,9 +99,8 @@ class Costs:
         folds = sorted(set(curves["fold"]))
         if any(sorted(set(curve["fold"])) != folds for curve in self.curves.values()):
             raise AlhelpersError("The curves differ in their folds. Run all on the same ones.")
-        self._weights = resamples(len(folds))
         self._levels = {
-            name: self._weights @ pd.Series(level, index=folds).to_numpy(float)
+            name: _resampled_means(pd.Series(level, index=folds).to_numpy(float))
             for name, level in levels.items()
         }
         self._known: dict[tuple[str, str], dict[str, tuple[np.ndarray, np.ndarray]]] = {}
@@ -151,7 +157,7 @@ class Costs:
             raise AlhelpersError(f"No curve {curve!r}. Choose from: {', '.join(self.curves)}.")
         if (curve, unit) not in self._known:
             costs, accuracy = on_common_axis(self.curves[curve], unit)
-            means = self._weights @ accuracy
+            means = _resampled_means(accuracy)
             self._known[curve, unit] = {
                 name: _first_crossing(costs, means, level) for name, level in self._levels.items()
             }

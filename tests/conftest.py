@@ -6,7 +6,6 @@ from hypothesis import settings
 
 from alhelpers import Study
 from alhelpers.demo import write_demo
-from alhelpers.precompile import precompile
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -15,7 +14,6 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    precompile()  # before a test of the models compiles in this process
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ALHELPERS_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield

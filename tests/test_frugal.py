@@ -9,7 +9,7 @@ from test_models import pack, problem, seeds
 
 from alhelpers import packing
 from alhelpers.accuracy import with_monolithic
-from alhelpers.ambiguity import distinct_columns, open_ambiguities
+from alhelpers.ambiguity import Ambiguities, distinct_columns
 from alhelpers.cost_model import expected_costs
 from alhelpers.distribution import Distribution
 from alhelpers.frugal import ABLATIONS, frugal
@@ -32,7 +32,7 @@ def test_open_ambiguities_are_the_variances_of_binary_features(seed):
     matrix, column = pack(blocks)
     distribution, parts = belief(blocks, seed)
     means = np.array([np.exp(log_p) @ x for log_p, x in zip(parts, blocks, strict=True)])
-    variance = open_ambiguities(matrix, distribution).toarray()[:, column]
+    variance = Ambiguities(matrix).variances(distribution).toarray()[:, column]
     assert variance == pytest.approx(means * (1 - means), abs=1e-9)
 
 
@@ -42,7 +42,7 @@ def test_held_out_sentences_leave_no_trace_in_the_columns(seed):
     distribution, _ = belief(blocks[:2], seed)
 
     def columns(matrix):
-        variance = open_ambiguities(matrix, distribution).toarray().round(9)
+        variance = Ambiguities(matrix).variances(distribution).toarray().round(9)
         return sorted(map(tuple, np.vstack([variance, matrix.size]).T))
 
     with_others = packing.take(pack(blocks)[0], np.arange(2))
@@ -116,3 +116,19 @@ def test_the_signal_is_the_share_of_the_pool_that_changed_its_top_parse(study):
     signal = run.curve.dropna(subset="changed").iloc[0]
     assert signal["sentences"] == 101
     assert signal["changed"] == pytest.approx(100 * np.mean(tops[0] != tops[1]), abs=3)
+
+
+@given(seeds)
+def test_the_first_pick_has_the_score_of_the_formula(seed):
+    blocks = [np.minimum(x, 1) for x in problem(seed)[0]]
+    pool = pool_of(blocks, ["same words"] * 12, range(4), [2, 5, 3, 1], batch=1)
+    guess = pool.ensemble.predict("config", np.arange(12))
+    p = [special.softmax(part / 2) for part in np.split(guess.log_p, guess.starts[1:])]
+    matrix = distinct_columns(pool.ensemble.matrices["config"])
+    tempered = Distribution(np.log(np.concatenate(p)), guess.parses)
+    v = Ambiguities(matrix).variances(tempered).toarray()
+    precision = 1 / matrix.size + 5 * v[:4].sum(axis=0)
+    others = np.maximum((v * (v[4:].sum(axis=0) - v) / precision**2).sum(axis=1), 1e-9)
+    wrong = np.array([1 - own.max() for own in p])
+    expected = wrong * others / np.sqrt(1 + v @ (1 / precision)) / expected_costs(pool) ** 1.5
+    assert frugal(pool).max() == pytest.approx(expected[4:].max(), rel=1e-4)
