@@ -1,12 +1,15 @@
 """Ensemble-based active learning for parse selection (Osborne and Baldridge, 2004)."""
 
-from alhelpers.annotator import Annotator
+from types import ModuleType
+
+from alhelpers import _released
+from alhelpers.corpus.treebank import Treebank, read_treebank
+from alhelpers.desk.annotator import Annotator
+from alhelpers.desk.explanation import explain
+from alhelpers.desk.suggestions import suggest
 from alhelpers.errors import AlhelpersError
-from alhelpers.explanation import explain
-from alhelpers.pool import Pool, whole_pool
-from alhelpers.study import Study
-from alhelpers.suggestions import suggest
-from alhelpers.treebank import Treebank, read_treebank
+from alhelpers.selection.pool import Pool, whole_pool
+from alhelpers.study.study import Study
 
 __all__ = [
     "AlhelpersError",
@@ -19,3 +22,7 @@ __all__ = [
     "suggest",
     "whole_pool",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    return _released.forward(f"{__name__}.{name}")

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from alhelpers import suggestions
+from alhelpers.corpus.recovery import recover, summary
+from alhelpers.desk import suggestions
 from alhelpers.errors import AlhelpersError
-from alhelpers.recovery import recover, summary
-from alhelpers.study import Study, default_corpus, project_root
+from alhelpers.study.study import Study, default_corpus, project_root
 
 
 def reproduce(**options: Any) -> None:
@@ -36,7 +36,7 @@ def corpus(gold: str = "", grammar: str = "", out: str = "", **options: Any) -> 
 
 def redwoods(**options: Any) -> None:
     """Download the ERG's Verbmobil profiles and grammar, and build data/redwoods."""
-    from alhelpers.redwoods import build_redwoods
+    from alhelpers.corpus.redwoods import build_redwoods
 
     target = project_root() / "data" / "redwoods"
     print(f"{summary(build_redwoods(target, **options))}\nThe corpus is in {target}")

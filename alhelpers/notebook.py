@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from alhelpers.errors import AlhelpersError
 from alhelpers.plots import style
 from alhelpers.report import limits
-from alhelpers.study import Study, project_root
+from alhelpers.study.study import Study, project_root
 
 
 def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:

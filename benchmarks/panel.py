@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers import Annotator, Study, writing
-from alhelpers.panel import Panel
-from alhelpers.treebank import USABLE
+from alhelpers import Annotator, Study
+from alhelpers.corpus import writing
+from alhelpers.corpus.treebank import USABLE
+from alhelpers.desk.panel import Panel
 
 
 def partly_annotated(study: Study, sentences: int, path: Path) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import optimize, sparse
 
-from alhelpers.counts import Counts
+from alhelpers.features.counts import Counts
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 

@@ -12,10 +12,11 @@ import pandas as pd
 import plain
 from threadpoolctl import threadpool_limits
 
-from alhelpers import AlhelpersError, Study, extraction
-from alhelpers.models import TOLERANCE, LogLinear
-from alhelpers.selection import METHODS
-from alhelpers.simulation import Protocol, simulate
+from alhelpers import AlhelpersError, Study
+from alhelpers.features import extraction
+from alhelpers.models.loglinear import TOLERANCE, LogLinear
+from alhelpers.selection.paper import METHODS
+from alhelpers.study.simulation import Protocol, simulate
 
 
 def measure(study: Study, sentences: int, points: int) -> pd.DataFrame:

@@ -22,12 +22,13 @@ import psutil
 from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
 
-from alhelpers import read_treebank, writing
-from alhelpers.dataset import Dataset
-from alhelpers.demo import write_demo
-from alhelpers.features import extract_features
-from alhelpers.models import LogLinear
-from alhelpers.study import default_corpus
+from alhelpers import read_treebank
+from alhelpers.corpus import writing
+from alhelpers.corpus.demo import write_demo
+from alhelpers.features.matrices import extract_features
+from alhelpers.models.loglinear import LogLinear
+from alhelpers.study.dataset import Dataset
+from alhelpers.study.study import default_corpus
 
 
 def watch(work: Callable[[], Any]) -> tuple[Any, float, float]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers.report import extension_tables, findings, tables
-from alhelpers.results import Results
+from alhelpers.study.results import Results
 
 ROOT = Path(__file__).parent.parent
 CORPORA = {name: Results(ROOT / "data/results" / name) for name in ("verbmobil", "ecommerce")}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from alhelpers import Study
-from alhelpers.demo import write_demo
+from alhelpers.corpus.demo import write_demo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

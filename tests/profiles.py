@@ -4,7 +4,7 @@ import gzip
 import hashlib
 from collections import defaultdict
 
-from alhelpers.writing import write_profile
+from alhelpers.corpus.writing import write_profile
 
 MRS = "[ TOP: h0 INDEX: e2 RELS: < [ {} LBL: h1 ARG0: e2 ] > HCONS: < h0 qeq h1 > ]"
 

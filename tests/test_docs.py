@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
-from alhelpers import Study, experiments, extensions
+from alhelpers import Study
+from alhelpers.study import experiments, extensions
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]

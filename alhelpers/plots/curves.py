@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from alhelpers.plots.style import DASHES, GREY, colour, styled
-from alhelpers.statistics import by_name, on_common_axis
+from alhelpers.study.statistics import by_name, on_common_axis
 
 
 @styled

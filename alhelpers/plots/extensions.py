@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
-from alhelpers import statistics
 from alhelpers.plots.curves import label_ends
 from alhelpers.plots.style import GREY, colour, styled
+from alhelpers.study import statistics
 
 
 @styled

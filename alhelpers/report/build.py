@@ -9,7 +9,7 @@ from nbclient.exceptions import DeadKernelError
 
 from alhelpers.errors import AlhelpersError
 from alhelpers.report import pages
-from alhelpers.study import Study, project_root
+from alhelpers.study.study import Study, project_root
 
 
 def notebooks() -> list[Path]:

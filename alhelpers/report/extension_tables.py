@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from alhelpers import statistics
-from alhelpers.claims import FAILS, HOLDS
 from alhelpers.report import tables
+from alhelpers.study import statistics
+from alhelpers.study.claims import FAILS, HOLDS
 
 
 def savings(table: pd.DataFrame, baseline: str = "us-product") -> pd.DataFrame:

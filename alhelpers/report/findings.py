@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alhelpers.claims import FAILS, HOLDS, INCONCLUSIVE
-from alhelpers.published import LEVELS
 from alhelpers.report import limits, tables
-from alhelpers.results import Results
-from alhelpers.statistics import Costs, Estimate, mean
-from alhelpers.stopping import THRESHOLD
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE
+from alhelpers.study.published import LEVELS
+from alhelpers.study.results import Results
+from alhelpers.study.statistics import Costs, Estimate, mean
+from alhelpers.study.stopping import THRESHOLD
 
 
 def tally(claims: pd.DataFrame) -> str:

@@ -11,9 +11,9 @@ from markupsafe import Markup
 from nbconvert import HTMLExporter
 
 from alhelpers.cache import replacing
-from alhelpers.claims import FAILS, HOLDS, INCONCLUSIVE
 from alhelpers.report import findings, limits, tables
-from alhelpers.study import Study
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE
+from alhelpers.study.study import Study
 
 
 def _marked(html: str) -> Markup:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from alhelpers import published, statistics
-from alhelpers.published import LEVELS
-from alhelpers.statistics import Estimate
+from alhelpers.study import published, statistics
+from alhelpers.study.published import LEVELS
+from alhelpers.study.statistics import Estimate
 
 MODELS = ["chance", "config", "ngram", "conglom", "product", "monolithic"]
 TABLE_2 = ["rand-config", "rand-product", "us-config", "qbc", "lbp-product", "us-product"]

@@ -1,0 +1,103 @@
+"""A generated treebank, for trying the code. Results on it say nothing about real language."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from alhelpers import cache
+from alhelpers.corpus import writing
+from alhelpers.corpus.annotations import NO, NOT_ANNOTATED, REJECTED, YES
+from alhelpers.corpus.demo import grammar, semantics, speaker
+from alhelpers.corpus.discriminants import discriminants
+from alhelpers.corpus.treebank import Treebank
+from alhelpers.corpus.trees import Tree
+from alhelpers.corpus.writing import Row
+from alhelpers.errors import AlhelpersError
+
+__all__ = ["demo_profile", "is_demo", "write_demo"]
+AUTHOR = "alhelpers-demo"  # marks the items as generated, wherever the profile is copied
+
+
+def demo_profile() -> Path:
+    """The standard demo treebank, written to the cache on first use."""
+    from alhelpers.corpus import demo
+
+    version = cache.code_version(demo, grammar, semantics, speaker, writing)
+    path = cache.folder() / "demo" / version / "demo"
+    return path if path.is_dir() else write_demo(path)
+
+
+def is_demo(treebank: Treebank) -> bool:
+    profiles = treebank.profiles.values()
+    return any(AUTHOR in fields for profile in profiles for _, fields in profile.records("item"))
+
+
+def write_demo(
+    path: str | Path, items: int = 800, seed: int = 0, annotated: float = 0.9, most_parses: int = 80
+) -> Path:
+    """Write a profile of `items` generated sentences, with a share of them annotated."""
+    path = Path(path)
+    if path.exists():
+        raise AlhelpersError(f"{path}: it exists already. Give a new path for the demo treebank.")
+    rng = Random(seed)
+    tables: dict[str, list[Row]] = defaultdict(list)
+    tables["run"].append({"run-id": 1, "application": AUTHOR, "items": items})
+    forests = []
+    for item, (parses, gold) in zip(
+        range(1, items + 1), _sentences(rng, most_parses), strict=False
+    ):
+        words = [leaf.form for leaf in parses[0].leaves()]
+        key = {"i-id": item, "parse-id": item, "run-id": 1, "t-version": 1}
+        text = {"i-input": " ".join(words), "i-length": len(words), "i-author": AUTHOR}
+        tables["item"].append(key | text)
+        tables["parse"].append(key | {"readings": len(parses)})
+        forests.append(parses)
+        active = NOT_ANNOTATED if rng.random() >= annotated else int(rng.random() >= 0.01)
+        tables["tree"].append(key | {"t-active": active, "t-author": AUTHOR})
+        if active not in (NOT_ANNOTATED, REJECTED):
+            tables["preference"].append(key | {"result-id": gold})
+            tables["decision"] += [{**key, **row} for row in _decisions(parses, gold, rng)]
+    results = (
+        {
+            "parse-id": item,
+            "result-id": number,
+            "derivation": grammar.derivation(tree),
+            "tree": grammar.phrase_structure(tree),
+            "mrs": semantics.compose(tree),
+        }
+        for item, parses in enumerate(forests, 1)
+        for number, tree in enumerate(parses)
+    )
+    with cache.replacing(path) as draft:
+        writing.write_profile(draft, {**tables, "result": results})
+    return path
+
+
+def _sentences(rng: Random, most_parses: int) -> Iterator[tuple[list[Tree], int]]:
+    """Each sentence's parses in a random order, and which of them was meant."""
+
+    def shape(tree: Tree) -> list[str]:
+        return [node.label for node in tree.nodes()]
+
+    source = speaker.Speaker(rng)
+    while True:
+        meant = source.sentence()
+        try:
+            parses = grammar.parse([leaf.form for leaf in meant.leaves()], most_parses)
+        except grammar.TooAmbiguous:
+            continue
+        rng.shuffle(parses)
+        yield parses, [shape(tree) for tree in parses].index(shape(meant))
+
+
+def _decisions(parses: list[Tree], gold: int, rng: Random) -> Iterator[Row]:
+    """A simulated annotator, who mostly confirms what the intended parse has."""
+    found, holds = discriminants(parses)
+    left = np.ones(len(parses), dtype=bool)
+    while (undecided := np.flatnonzero((holds[left] != holds[gold]).any(axis=0))).size:
+        (k,) = rng.choices(undecided.tolist(), np.where(holds[gold, undecided], 10, 1).tolist())
+        left &= holds[:, k] == holds[gold, k]
+        yield found[k].row() | {"d-state": YES if holds[gold, k] else NO}

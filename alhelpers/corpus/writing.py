@@ -1,0 +1,104 @@
+"""Writing new [incr tsdb()] profiles, and copying records between them."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from delphin import tsdb
+
+from alhelpers.cache import replacing
+from alhelpers.corpus.profile import Profile
+from alhelpers.errors import AlhelpersError
+
+Row = Mapping[str, Any]
+
+# The standard columns of the tables that treebanking uses: * is a key, $ a string, ~ a date.
+_TABLES = {
+    "item": "*i-id $i-origin $i-register $i-format i-difficulty $i-category $i-input $i-tokens "
+    "$i-gloss $i-translation i-wf i-length $i-comment $i-author ~i-date",
+    "run": "*run-id $run-comment $application $grammar items $status",
+    "parse": "*parse-id *run-id *i-id readings $error $comment",
+    "result": "*parse-id result-id $derivation $surface $tree $mrs $flags",
+    "tree": "*parse-id t-version *t-active t-confidence $t-author ~t-start ~t-end $t-comment",
+    "decision": "*parse-id t-version d-state d-type $d-key $d-value d-start d-end ~d-date",
+    "preference": "*parse-id t-version result-id",
+}
+SCHEMA: tsdb.Schema = {
+    table: [
+        tsdb.Field(
+            column.lstrip("*$~"),
+            {"$": ":string", "~": ":date"}.get(column[0], ":integer"),
+            [":key"] if column[0] == "*" else [],
+        )
+        for column in columns.split()
+    ]
+    for table, columns in _TABLES.items()
+}
+
+
+def write_profile(
+    path: Path, tables: Mapping[str, Iterable[Row]], schema: tsdb.Schema = SCHEMA
+) -> None:
+    """Write a new profile. A column that a row does not give takes its default."""
+    path.mkdir(parents=True)
+    tsdb.initialize_database(path, schema, files=True)
+    write_tables(path, tables, schema)
+
+
+def write_tables(path: Path, tables: Mapping[str, Iterable[Row]], schema: tsdb.Schema) -> None:
+    for table, rows in tables.items():
+        records = (tsdb.make_record(dict(row), schema[table]) for row in rows)
+        tsdb.write(path, table, records, schema[table], gzip=table == "result")
+
+
+def write_records(file: Path, records: Iterable[list[str]]) -> None:
+    """Replace a plain table, whole or not at all, with records that are already escaped."""
+    with (
+        replacing(file) as draft,
+        draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream,
+    ):
+        stream.writelines("@".join(fields) + "\n" for fields in records)
+
+
+def copy_items(
+    profile: Profile, ids: Collection[int], path: Path, tables: Collection[str] = ()
+) -> None:
+    """Write a profile with these items alone, and their records in `tables` (or all) unchanged."""
+    path.mkdir(parents=True)
+    tsdb.initialize_database(path, profile.schema, files=True)
+    parses = {parse for parse, item in profile.rows("parse", "parse-id", "i-id") if item in ids}
+    for table in filter(profile.has, tables or profile.schema):
+        records: Iterable[list[str]] = (fields for _, fields in profile.records(table))
+        if "i-id" in profile.columns(table):
+            records = matching(profile, table, "i-id", ids)
+        elif "parse-id" in profile.columns(table):
+            records = matching(profile, table, "parse-id", parses)
+        write_records(path / table, records)
+
+
+def matching(profile: Profile, table: str, key: str, ids: Collection[int]) -> Iterator[list[str]]:
+    column, wanted = profile.columns(table).index(key), set(map(str, ids))
+    return (fields for _, fields in profile.records(table) if fields[column].strip() in wanted)
+
+
+def place(root: Path, profile: Profile, profiles: Collection[Profile]) -> Path:
+    """Where a section's copy goes: one profile stays a profile, and several become a folder."""
+    return root if len(profiles) == 1 else root / profile.name
+
+
+def check_destination(path: Path, sources: Collection[Profile]) -> None:
+    """Refuse a path that holds something, or where a new profile would alter the sources."""
+    check_outside(path, sources)
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise AlhelpersError(
+            f"{path}: it exists already, and is not overwritten. Move it, or give another path."
+        )
+
+
+def check_outside(path: Path, sources: Collection[Profile]) -> None:
+    for source in sources:
+        if path.resolve().is_relative_to(source.path.resolve()):
+            raise AlhelpersError(
+                f"{path}: this lies in the profile {source.path}, which is never changed. "
+                "Give a path outside it."
+            )

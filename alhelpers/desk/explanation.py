@@ -1,0 +1,114 @@
+"""Why this parse? The top parses, each model's vote, and the features that decide."""
+
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from alhelpers.corpus import demo
+from alhelpers.corpus.discriminants import discriminants
+from alhelpers.corpus.profile import unescape
+from alhelpers.corpus.treebank import USABLE, Treebank, read_treebank
+from alhelpers.corpus.trees import Tree, read_derivation
+from alhelpers.errors import AlhelpersError
+from alhelpers.features import packing
+from alhelpers.features.matrices import Features, extract_features
+from alhelpers.models.loglinear import Ensemble
+from alhelpers.plots.drawing import draw
+from alhelpers.study.study import DEMO_NOTE
+
+_FEATURES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    text: str
+    parses: pd.DataFrame  # the top ones: result, preferred, each model's probability, votes
+    features: pd.DataFrame  # all that separate the top two; `effect` sums to their log odds
+    trees: list[Tree]  # the top two
+    note: str
+
+    def _repr_html_(self) -> str:
+        marked = {d[:3] for d in discriminants(self.trees)[0]}
+        names = [f"Parse {result}" for result in self.parses["result"][:2]]
+        trees = "".join(
+            f"<p><b>{name}</b></p>{draw(tree, marked)}"
+            for name, tree in zip(names, self.trees, strict=True)
+        )
+        parses, features = (
+            table.to_html(index=False, border=0, float_format="{:.3f}".format)
+            for table in (self.parses, self.features.head(_FEATURES_SHOWN))
+        )
+        odds = self.features["effect"].sum()
+        return (
+            f'<div class="mathjax_ignore tex2jax_ignore"><h3>{escape(self.text)}</h3>'
+            f"<p>{escape(self.note)}</p>{parses}{trees}<p>{names[0]} leads by {odds:.2f} in log "
+            f"odds. These are the strongest of {len(self.features)} differences, and a positive "
+            f"effect favours it.</p>{features}</div>"
+        )
+
+
+def explain(
+    corpus: str | Path | Treebank, item: int, section: str = "", *, top: int = 5, jobs: int = -1
+) -> Explanation:
+    """Rank the parses of the item with this id, by models trained on all other annotations."""
+    treebank = corpus if isinstance(corpus, Treebank) else read_treebank(corpus)
+    target = _find(treebank, item, section)
+    others = treebank.having(USABLE).drop(target.index, errors="ignore")
+    features = extract_features(treebank, pd.concat([target, others]), jobs)
+    ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
+    beliefs = ensemble.predict_all(np.array([0]))
+    _, results = next(treebank.results(target))
+    order = np.argsort(-beliefs["product"].log_p, kind="stable")
+    votes = {name: beliefs[name].is_best() for name in ensemble.committee}
+    # Each model's favourite and the annotator's are listed, however low the product puts them.
+    wanted = {beliefs[name].best()[0] for name in votes} | {target["gold_rank"].item()}
+    listed = [k for rank, k in enumerate(order) if rank < max(top, 2) or k in wanted]
+    parses = pd.DataFrame(
+        {"result": results[k].id, "preferred": "yes" * (results[k].id == target["gold"].item())}
+        | {name: beliefs[name].p[k] for name in ("product", *votes)}
+        | {"votes": ", ".join(name for name, best in votes.items() if best[k])}
+        for k in listed
+    )
+    note = f"Trained on {len(others):,} other annotated sentences."
+    return Explanation(
+        target["text"].item(),
+        parses,
+        _separating(features, ensemble, order[0], order[1]),
+        [read_derivation(unescape(results[k].derivation)) for k in order[:2]],
+        f"{DEMO_NOTE}. {note}" if demo.is_demo(treebank) else note,
+    )
+
+
+def _find(treebank: Treebank, item: int, section: str) -> pd.DataFrame:
+    found = treebank.items[treebank.items["id"] == item]
+    found = found[found["section"] == section] if section else found
+    if len(found) != 1:
+        raise AlhelpersError(
+            f"{treebank.path}: {len(found)} items have the id {item}. Give an id from "
+            f"`treebank.items`, and its section if need be ({', '.join(treebank.profiles)})."
+        )
+    if found.index[0] not in treebank.ambiguous.index:
+        raise AlhelpersError(
+            f"{treebank.path}: item {item} has no rivals to rank ({found['status'].item()}). "
+            "Give an item with 2 to 500 parses."
+        )
+    return found
+
+
+def _separating(features: Features, ensemble: Ensemble, first: int, second: int) -> pd.DataFrame:
+    """Features that always occur together share a row, under the shortest of their names."""
+    rows = []
+    for model, matrix in features.matrices.items():
+        patterns, vocabulary = packing.unpack(matrix, 0), features.vocabularies[model]
+        difference = (patterns[first] - patterns[second])[packing.part(matrix, "member_of", 0)]
+        names, weights = vocabulary.names, ensemble.model(model).weights
+        for column, count in zip(packing.part(matrix, "column", 0), difference, strict=True):
+            if count:
+                equal = [names[j] for j in np.flatnonzero(vocabulary.column == column)]
+                row = model, min(equal, key=len), len(equal) - 1, count, count * weights[column]
+                rows.append(row)
+    table = pd.DataFrame(rows, columns=["model", "feature", "others_alike", "difference", "effect"])
+    return table.sort_values("effect", key=abs, ascending=False, ignore_index=True)

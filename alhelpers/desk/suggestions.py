@@ -1,0 +1,105 @@
+"""What to annotate next, and how far annotation has come."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import pandas as pd
+
+from alhelpers.cache import replacing
+from alhelpers.corpus import demo, writing
+from alhelpers.corpus.treebank import Treebank, read_treebank
+from alhelpers.desk.advisor import Advisor
+from alhelpers.errors import AlhelpersError
+from alhelpers.features.matrices import extract_features
+from alhelpers.study import statistics, stopping
+from alhelpers.study.accuracy import score_fold
+from alhelpers.study.dataset import FOLDS, Dataset
+from alhelpers.study.results import write_csv
+from alhelpers.study.runs import run_all
+from alhelpers.study.statistics import Estimate
+from alhelpers.study.study import DEMO_NOTE
+
+COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
+_STAMP = ".suggested"
+
+
+@dataclass(frozen=True, eq=False)
+class Suggestions:
+    treebank: Treebank
+    table: pd.DataFrame  # section, id, text, parses, expected_decisions and score, best first
+    accuracy: Estimate | None  # of the product in tenfold cross-validation, in percent
+    signal: float | None  # see `stopping`
+
+    def __str__(self) -> str:
+        accuracy = (
+            f"{self.accuracy} percent" if self.accuracy else f"needs {FOLDS} annotated sentences"
+        )
+        signal = f"needs over {stopping.WINDOW} annotated sentences, and some open ones"
+        if self.signal is not None:
+            advice = "consider stopping" if self.signal < stopping.THRESHOLD else "keep going"
+            signal = (
+                f"the last {stopping.WINDOW} annotations changed {self.signal:.1f}% of the open "
+                f"sentences' top parses, and the threshold is {stopping.THRESHOLD:g}%: {advice}"
+            )
+        lines = [DEMO_NOTE] * demo.is_demo(self.treebank) + [
+            repr(self.treebank),
+            f"Cross-validated accuracy: {accuracy}",
+            f"Stopping signal: {signal}",
+            f"Suggested: {len(self.table)} sentences, for about "
+            f"{self.table['expected_decisions'].sum():.0f} decisions",
+        ]
+        return "\n".join(lines)
+
+    def write(self, out: str | Path) -> None:
+        """Write `suggestions.csv`, and `profile`, which holds those items alone."""
+        out, profiles = Path(out).expanduser(), self.treebank.profiles
+        writing.check_outside(out / "profile", profiles.values())
+        if out.resolve() == self.treebank.path:
+            raise AlhelpersError(
+                f"{out}: the output would become part of the corpus. Give another."
+            )
+        _clear(out / "profile")
+        if len(self.table):
+            with replacing(out / "profile") as draft:
+                for section, rows in self.table.groupby("section"):
+                    profile = profiles[str(section)]
+                    place = writing.place(draft, profile, profiles.values())
+                    writing.copy_items(profile, set(rows["id"]), place)
+                (draft / _STAMP).write_text(_digest(draft))
+        # Without the byte-order mark, Excel does not read the text as UTF-8.
+        write_csv(self.table.round({"expected_decisions": 1}), out / "suggestions.csv", "utf-8-sig")
+
+
+def suggest(corpus: str | Path, n: int = 20, *, jobs: int = -1) -> Suggestions:
+    """Train on the annotated sentences of `corpus`, and choose `n` of the others with frugal."""
+    if n < 1:
+        raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
+    treebank, accuracy = read_treebank(corpus), None
+    advisor = Advisor(treebank, jobs)
+    if len(advisor.annotated) >= FOLDS:
+        data = Dataset.of(treebank, extract_features(treebank, jobs=jobs).matrices)
+        folds = run_all(score_fold, data, [(fold, 0) for fold in range(FOLDS)], jobs)
+        scores = pd.concat(table for table, _ in folds).query("model == 'product'")
+        accuracy = statistics.mean(scores["accuracy"])
+    table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
+    return Suggestions(treebank, table, accuracy, advisor.stopping_signal())
+
+
+def _digest(folder: Path) -> str:
+    files = sorted(f for f in folder.rglob("*") if f.is_file() and not f.name.startswith("."))
+    return str(joblib.hash([(str(f.relative_to(folder)), f.read_bytes()) for f in files]))
+
+
+def _clear(profile: Path) -> None:
+    """Remove the last suggestions, unless someone has worked in them since."""
+    if not profile.exists():
+        return
+    stamp = profile / _STAMP
+    if not stamp.is_file() or stamp.read_text() != _digest(profile):
+        raise AlhelpersError(
+            f"{profile}: it has changed since it was suggested, and may hold annotations. "
+            "Move it, or give another OUT."
+        )
+    shutil.rmtree(profile)

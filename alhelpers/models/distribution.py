@@ -1,0 +1,62 @@
+"""Probabilities over the parses of many sentences at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from alhelpers.models.kernels import exps, logs
+
+_TIE = 1e-9  # equal scores may differ in the order of their sums
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """`log_p` holds the parses of all sentences end to end, and `parses` how many each has."""
+
+    log_p: np.ndarray
+    parses: np.ndarray
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.parses) - self.parses
+
+    @cached_property
+    def p(self) -> np.ndarray:
+        return exps(self.log_p)
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """From a value per parse to their sum per sentence."""
+        return np.add.reduceat(values, self.starts)
+
+    def max(self, values: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(values, self.starts)
+
+    def per_parse(self, values: np.ndarray) -> np.ndarray:
+        return np.repeat(values, self.parses)
+
+    def entropy(self) -> np.ndarray:
+        return -self.sum(self.p * self.log_p)
+
+    def is_best(self) -> np.ndarray:
+        return self.log_p >= self.per_parse(self.max(self.log_p)) - _TIE
+
+    def best(self, priority: np.ndarray | None = None) -> np.ndarray:
+        """Each sentence's top parse. A tie goes to the highest priority, or else the first."""
+        place = np.arange(len(self.log_p)) - self.per_parse(self.starts)
+        rank = np.where(self.is_best(), -place if priority is None else priority, -np.inf)
+        return self.max(np.where(rank == self.per_parse(self.max(rank)), place, -1))
+
+    def credit(self, gold: np.ndarray) -> np.ndarray:
+        """Exact match: 1/m if the preferred parse is among m that tie for first, or else 0."""
+        best = self.is_best().astype(float)
+        return best[self.starts + gold] / self.sum(best)
+
+
+def product(experts: Sequence[Distribution], power: float = 1.0) -> Distribution:
+    """The renormalised product of experts (Hinton, 1999), each raised to `power`."""
+    first = experts[0]
+    scores = power * np.sum([expert.log_p for expert in experts], axis=0)
+    scores -= first.per_parse(first.max(scores))
+    return Distribution(scores - first.per_parse(logs(first.sum(exps(scores)))), first.parses)

@@ -1,0 +1,326 @@
+"""The inner loops: scoring a packed sentence, its transpose, and the solver built on them.
+
+They share one file because Numba's cache does not notice a change in a function that is called
+from another file. `models.LogLinear` states the objective.
+
+Selection turns a difference in the last bit into another batch, so the arithmetic is the same on
+every processor: no `fastmath`, sums in a written order, and an `exp` and a `log` of our own.
+"""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy import ndarray
+
+from alhelpers.features.packing import EDGE, GROUP, MEMBER, PARSE, PATTERN, TERM, Packed
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# A step of a kernel allocates nothing, so it can do without Numba's costly reference counts.
+_BARE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+step = numba.njit(error_model="numpy", **_BARE)
+_LN2, _TINY = 0.6931471805599453, 1e-200
+
+
+class Dual(NamedTuple):
+    """The solver's state. Entries of sentences that are not annotated stay at zero."""
+
+    weights: ndarray  # per column: the sum of its features' weights
+    alpha: ndarray  # per parse: the dual variable, a distribution over each sentence
+    gold: ndarray  # per sentence
+    entropy: ndarray  # per sentence: of alpha
+    gap: ndarray  # per sentence: KL(alpha || P) when last measured
+    work: ndarray  # per sentence: about how long a visit takes
+
+
+class Scratch(NamedTuple):
+    """Work space for one sentence at a time."""
+
+    patterns: ndarray
+    squares: ndarray
+    edges: ndarray
+    scores: ndarray
+    p: ndarray
+    move: ndarray
+    slopes: ndarray
+    bends: ndarray
+
+
+@kernel
+def _scratch(m: Packed, sentences: ndarray) -> Scratch:
+    a = b = c = 0
+    for s in sentences:
+        a = max(a, m.starts[s + 1, PATTERN] - m.starts[s, PATTERN])
+        b = max(b, m.starts[s + 1, EDGE] - m.starts[s, EDGE])
+        c = max(c, m.starts[s + 1, PARSE] - m.starts[s, PARSE])
+    scores, p, move, slopes, bends = np.zeros(c), np.zeros(c), np.zeros(c), np.zeros(c), np.zeros(c)
+    return Scratch(np.zeros(a), np.zeros(a), np.zeros(b), scores, p, move, slopes, bends)
+
+
+@kernel
+def exp(x: float) -> float:
+    """exp(x) for x <= 0, to ten digits. Unlike the C library's, a loop over it is vectorised."""
+    x = max(x, -600.0)
+    k = np.rint(x * (1 / _LN2))
+    r = x - k * _LN2
+    q = r * r  # the series is taken in pairs, which the processor works on side by side
+    low = (1 + r) + q * (1 / 2 + r * (1 / 6))
+    high = (1 / 24 + r * (1 / 120)) + q * (1 / 720 + r * (1 / 5040))
+    y = low + (q * q) * (high + (q * q) * (1 / 40320 + r * (1 / 362880)))
+    return y * np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
+
+
+@kernel
+def log(x: float) -> float:
+    """log(x), to ten digits and vectorised. Anything below 1e-200 counts as 1e-200."""
+    bits = np.float64(max(x, _TINY)).view(np.int64)
+    k = (bits - 0x3FE6A09E667F3BCD) >> 52  # so that x / 2^k lies between √½ and √2
+    mantissa = np.int64(bits - (k << 52)).view(np.float64)
+    r = (mantissa - 1) / (mantissa + 1)
+    q = r * r
+    y = 2 + q * (2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9 + q * (2 / 11)))))
+    return np.int32(k) * _LN2 + r * y
+
+
+@kernel
+def exps(values: ndarray) -> ndarray:
+    out = np.empty(len(values))
+    for i in range(len(values)):
+        out[i] = exp(values[i])
+    return out
+
+
+@kernel
+def logs(values: ndarray) -> ndarray:
+    out = np.empty(len(values))
+    for i in range(len(values)):
+        out[i] = log(values[i])
+    return out
+
+
+@step
+def _sum(n: int, values: ndarray) -> float:
+    """Four running sums, so that an addition need not wait for the one before it."""
+    a = b = c = d = 0.0
+    for i in range(n // 4):
+        a += values[4 * i]
+        b += values[4 * i + 1]
+        c += values[4 * i + 2]
+        d += values[4 * i + 3]
+    for i in range(n // 4 * 4, n):
+        a += values[i]
+    return (a + b) + (c + d)
+
+
+@step
+def _dot(n: int, x: ndarray, y: ndarray) -> float:
+    a = b = c = d = 0.0
+    for i in range(n // 4):
+        a += x[4 * i] * y[4 * i]
+        b += x[4 * i + 1] * y[4 * i + 1]
+        c += x[4 * i + 2] * y[4 * i + 2]
+        d += x[4 * i + 3] * y[4 * i + 3]
+    for i in range(n // 4 * 4, n):
+        a += x[i] * y[i]
+    return (a + b) + (c + d)
+
+
+@step
+def _range(m: Packed, s: int, kind: int) -> tuple[np.uint64, np.uint64]:
+    return np.uint64(m.starts[s, kind]), np.uint64(m.starts[s + 1, kind])
+
+
+@step
+def _count(m: Packed, s: int, kind: int) -> int:
+    return m.starts[s + 1, kind] - m.starts[s, kind]
+
+
+@step
+def _gather(m: Packed, s: int, weights: ndarray, patterns: ndarray) -> None:
+    """Columns to patterns."""
+    for c in range(_count(m, s, PATTERN)):
+        patterns[c] = 0.0
+    for k in range(*_range(m, s, MEMBER)):
+        patterns[m.member_of[k]] += weights[m.column[k]]
+
+
+@step
+def _spread(m: Packed, s: int, patterns: ndarray, edges: ndarray, scores: ndarray) -> float:
+    """Patterns to parses. The first parse scores 0. Returns the highest score."""
+    for e in range(_count(m, s, EDGE)):
+        edges[e] = 0.0
+    for k in range(*_range(m, s, TERM)):
+        total = m.term_count[k, 0] * patterns[m.term_pattern[k, 0]]
+        for j in range(1, GROUP):
+            total += m.term_count[k, j] * patterns[m.term_pattern[k, j]]
+        edges[m.term_edge[k]] += total
+    for e in range(_count(m, s, EDGE) // 2):
+        edges[2 * e + 1] = -edges[2 * e]
+    scores[0] = top = 0.0
+    for k in range(*_range(m, s, PARSE)):
+        scores[m.child[k]] = score = scores[m.parent[k]] + edges[m.edge[k]]
+        top = score if score > top else top
+    return top
+
+
+@step
+def _collect(m: Packed, s: int, parses: ndarray, edges: ndarray, patterns: ndarray) -> None:
+    """The transpose of `_spread`. It overwrites `parses`."""
+    for e in range(_count(m, s, EDGE)):
+        edges[e] = 0.0
+    for c in range(_count(m, s, PATTERN)):
+        patterns[c] = 0.0
+    for back in range(_count(m, s, PARSE) - 1):
+        k = np.uint64(m.starts[s + 1, PARSE] - 1 - back)
+        below = parses[m.child[k]]
+        parses[m.parent[k]] += below
+        edges[m.edge[k]] += below
+    for e in range(_count(m, s, EDGE) // 2):
+        edges[2 * e] -= edges[2 * e + 1]
+    for g in range(*_range(m, s, TERM)):
+        total = edges[m.term_edge[g]]
+        for j in range(GROUP):
+            patterns[m.term_pattern[g, j]] += m.term_count[g, j] * total
+
+
+@step
+def _scatter(m: Packed, s: int, patterns: ndarray, weights: ndarray) -> None:
+    """The transpose of `_gather`, times each column's size."""
+    for k in range(*_range(m, s, MEMBER)):
+        weights[m.column[k]] += m.size[m.column[k]] * patterns[m.member_of[k]]
+
+
+@step
+def _softmax(n: int, top: float, scores: ndarray, p: ndarray) -> None:
+    """Fill `p` with probabilities, and turn `scores` into their logarithms."""
+    for i in range(n):
+        p[i] = exp(scores[i] - top)
+    total = _sum(n, p)
+    shift, scale = top + log(total), 1 / total
+    for i in range(n):
+        p[i] *= scale
+        scores[i] -= shift
+
+
+@kernel
+def log_probabilities(m: Packed, sentences: ndarray, weights: ndarray) -> ndarray:
+    """log P of every parse of `sentences`, end to end."""
+    w, size = _scratch(m, sentences), 0
+    for s in sentences:
+        size += _count(m, s, PARSE)
+    out, at = np.empty(size), 0
+    for s in sentences:
+        n = _count(m, s, PARSE)
+        _gather(m, s, weights, w.patterns)
+        _softmax(n, _spread(m, s, w.patterns, w.edges, w.scores), w.scores, w.p)
+        for i in range(n):
+            out[at + i] = w.scores[i]
+        at += n
+    return out
+
+
+@kernel
+def pattern_sums(m: Packed, sentences: ndarray, parses: ndarray) -> ndarray:
+    """Σ parses[t] (f(t) - f(first parse)) for each pattern of the matrix."""
+    w, out, at = _scratch(m, sentences), np.zeros(len(m.mass)), 0
+    for s in sentences:
+        for i in range(_count(m, s, PARSE)):
+            w.p[i] = parses[at + i]
+        _collect(m, s, w.p, w.edges, out[m.starts[s, PATTERN] :])
+        at += _count(m, s, PARSE)
+    return out
+
+
+@step
+def _measure(m: Packed, s: int, weights: ndarray, alpha: ndarray, w: Scratch) -> float:
+    """Score a sentence into `w`, and return the cross entropy of P under `alpha`."""
+    n = _count(m, s, PARSE)
+    _gather(m, s, weights, w.patterns)
+    _softmax(n, _spread(m, s, w.patterns, w.edges, w.scores), w.scores, w.p)
+    return -_dot(n, alpha, w.scores)
+
+
+@step
+def _ascend(
+    m: Packed, s: int, variance: float, weights: ndarray, alpha: ndarray, w: Scratch
+) -> float:
+    """Move a measured sentence's `alpha` towards P, and `weights` with it. Return its entropy."""
+    n, width = _count(m, s, PARSE), _count(m, s, PATTERN)
+    for i in range(n):
+        w.move[i] = w.p[i] = w.p[i] - alpha[i]
+    _collect(m, s, w.p, w.edges, w.patterns)
+    for c in range(width):
+        w.squares[c] = w.patterns[c] * w.patterns[c]
+    curvature = _dot(width, m.mass[m.starts[s, PATTERN] :], w.squares)
+    rate = _line_search(n, alpha, w, variance * curvature)
+    for i in range(n):
+        alpha[i] += rate * w.move[i]
+        w.p[i] = alpha[i] * log(alpha[i])
+    for c in range(width):
+        w.patterns[c] *= -rate * variance
+    _scatter(m, s, w.patterns, weights)
+    return -_sum(n, w.p)
+
+
+@step
+def _line_search(n: int, alpha: ndarray, w: Scratch, curvature: float) -> float:
+    """The rate in (0, 1) that maximises the dual, by Newton's method kept inside a bracket."""
+    low, high, rate = 0.0, 1.0, 0.3
+    for _ in range(50):
+        for i in range(n):
+            moved = max(alpha[i] + rate * w.move[i], _TINY)
+            w.slopes[i] = w.move[i] * (w.scores[i] - log(moved))
+            w.bends[i] = w.move[i] * w.move[i] / moved
+        slope, bend = _sum(n, w.slopes) - rate * curvature, _sum(n, w.bends) + curvature + _TINY
+        if slope > 0:
+            low = rate
+        else:
+            high = rate
+        better = rate + slope / bend
+        if not low <= better <= high:
+            better = low + 0.2 * (high - low)
+        elif abs(better - rate) < 0.5 * rate:
+            return better
+        rate = better
+    return low
+
+
+@kernel
+def sweep(m: Packed, sentences: ndarray, dual: Dual, variance: float, threshold: float) -> float:
+    """Measure each sentence's duality gap in turn, and ascend where that is worth the work.
+
+    It is if the gap for each unit of work is over `threshold`.
+    Returns the sentences' share of the objective, which is exact if nothing moved: the penalty
+    is then half of Σ (score of the preferred parse - expected score under alpha).
+    """
+    w, objective = _scratch(m, sentences), 0.0
+    for s in sentences:
+        alpha = dual.alpha[m.starts[s, PARSE] :]
+        cross = _measure(m, s, dual.weights, alpha, w)
+        dual.gap[s] = cross - dual.entropy[s]
+        objective += (cross - w.scores[dual.gold[s]]) / 2
+        if dual.gap[s] > threshold * dual.work[s]:
+            dual.entropy[s] = _ascend(m, s, variance, dual.weights, alpha, w)
+    return objective
+
+
+@kernel
+def perceive(m: Packed, sentences: ndarray, gold: ndarray, visits: ndarray) -> ndarray:
+    """The perceptron's weights, averaged over its visits to these places in `sentences`."""
+    w, weights, average = _scratch(m, sentences), np.zeros(len(m.size)), np.zeros(len(m.size))
+    for done, k in enumerate(visits):
+        s, rival = sentences[k], -1
+        _gather(m, s, weights, w.patterns)
+        _spread(m, s, w.patterns, w.edges, w.scores)
+        for i in range(_count(m, s, PARSE)):
+            w.p[i] = 0.0
+            if i != gold[k] and (rival < 0 or w.scores[i] > w.scores[rival]):
+                rival = i
+        if rival >= 0 and w.scores[rival] >= w.scores[gold[k]]:
+            w.p[gold[k]], w.p[rival] = 1.0, -1.0
+            _collect(m, s, w.p, w.edges, w.patterns)
+            _scatter(m, s, w.patterns, weights)
+            for c in range(_count(m, s, PATTERN)):
+                w.patterns[c] *= 1 - done / len(visits)  # the share of visits that it lasts for
+            _scatter(m, s, w.patterns, average)
+    return average

@@ -1,0 +1,63 @@
+"""The selection methods of Osborne and Baldridge (2004), sections 4 and 5.3."""
+
+import numpy as np
+
+from alhelpers.models.kernels import logs
+from alhelpers.selection.pool import Method, Pool, whole_pool
+
+
+def random(pool: Pool) -> np.ndarray:
+    return np.zeros(len(pool.candidates))
+
+
+def uncertainty(model: str) -> Method:
+    """Uncertainty sampling: the entropy of `model`, or tree entropy (Hwa, 2000)."""
+    return lambda pool: pool.predict(model).entropy()
+
+
+def lowest_best_probability(model: str) -> Method:
+    def method(pool: Pool) -> np.ndarray:
+        distribution = pool.predict(model)
+        return -distribution.max(distribution.p)
+
+    return method
+
+
+def vote_entropy(pool: Pool) -> np.ndarray:
+    """Fixed query-by-committee (Argamon-Engelson and Dagan, 1999)."""
+    # One draw serves all members, or parses that none can tell apart would pass for disagreement.
+    priority = pool.rng.random(pool.parses.sum())
+    votes = np.array([member.best(priority) for member in pool.committee()])
+    agreeing = np.sort((votes[:, None] == votes[None]).mean(axis=0), axis=0)
+    most = np.clip(pool.parses, 2.0, max(len(votes), 2))
+    return -np.mean([logs(share) for share in agreeing], axis=0) / logs(most)
+
+
+def kl_to_the_mean(pool: Pool) -> np.ndarray:
+    """The members' mean divergence from their mean (McCallum and Nigam, 1998)."""
+    members = pool.committee()
+    log_mean = logs(np.mean([member.p for member in members], axis=0))
+    return np.mean([m.sum(m.p * (m.log_p - log_mean)) for m in members], axis=0)
+
+
+@whole_pool
+def sequential(pool: Pool) -> np.ndarray:
+    return -pool.candidates
+
+
+METHODS: dict[str, Method] = {
+    "us-config": uncertainty("config"),
+    "us-ngram": uncertainty("ngram"),
+    "us-conglom": uncertainty("conglom"),
+    "us-product": uncertainty("product"),
+    "lbp-config": lowest_best_probability("config"),
+    "lbp-product": lowest_best_probability("product"),
+    "qbc": vote_entropy,
+    "kl-mean": kl_to_the_mean,
+    "random": random,
+    "longest": lambda pool: pool.length,
+    "shortest": lambda pool: -pool.length,
+    "most-ambiguous": lambda pool: pool.parses,
+    "least-ambiguous": lambda pool: -pool.parses,
+    "sequential": sequential,
+}

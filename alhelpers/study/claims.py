@@ -1,0 +1,117 @@
+"""The paper's twelve claims as comparisons, and the rule that gives each its verdict.
+
+docs/claims.md states the same rule in prose, with the reasons for its margins.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alhelpers.features.counts import FEATURE_SETS
+from alhelpers.study import published, statistics
+from alhelpers.study.published import LEVELS
+from alhelpers.study.statistics import Costs, Estimate
+
+HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
+LITTLE, FAR, NO_BETTER = 15, 50, 5  # percent of the other method's cost
+STATEMENTS = {
+    1: "The product is more accurate than every single model",
+    2: "The product is more accurate than the monolithic model",
+    3: "Under random sampling, the product needs less annotation than every single model",
+    4: "Random sampling for the product can beat uncertainty sampling for one model",
+    5: "us-product, lbp-product and qbc all beat rand-product",
+    6: "Those three differ little, with us-product the strongest",
+    7: "us-product needs far less than rand-config",
+    8: "The product chooses better for itself than config chooses for it",
+    9: "No rule of length or ambiguity beats random sampling",
+    10: "Most-ambiguous saves sentences but costs more discriminants",
+    11: "Sequential selection is worse than random sampling",
+    12: "KL to the mean is no better than vote entropy",
+}
+
+
+class Comparison(NamedTuple):
+    """A quantity that a claim needs to lie between `above` and `below`."""
+
+    claim: int
+    quantity: str
+    paper: float
+    estimate: Estimate
+    above: float = 0
+    below: float = inf
+
+    @property
+    def verdict(self) -> str:
+        _, low, high = self.estimate
+        if (self.above < low or self.above == -inf) and high < self.below:
+            return HOLDS
+        return FAILS if high <= self.above or low >= self.below else INCONCLUSIVE
+
+
+def verdict(verdicts: Sequence[str]) -> str:
+    """A claim fails if any of its comparisons does, and holds if all of them do."""
+    if FAILS in verdicts:
+        return FAILS
+    return HOLDS if set(verdicts) == {HOLDS} else INCONCLUSIVE
+
+
+def comparisons(accuracy: pd.DataFrame, costs: Costs) -> Iterator[Comparison]:
+    """Each claim's comparisons."""
+    by_model = accuracy.pivot(index="fold", columns="model", values="accuracy")
+
+    def gain(claim: int, model: str) -> Comparison:
+        paper = published.figure("accuracy", "product") - published.figure("accuracy", model)
+        measured = statistics.mean(by_model["product"] - by_model[model])
+        return Comparison(claim, f"accuracy points of product over {model}", paper, measured)
+
+    def saving(
+        claim: int,
+        curve: str,
+        baseline: str = "rand-product",
+        level: str = "",
+        within: tuple[float, float] = (0, inf),
+        unit: str = "discriminants",
+    ) -> Comparison:
+        levels = [level] if level else LEVELS
+        paper = np.mean([published.reduction(curve, baseline, name, unit) for name in levels])
+        where = f"{level} level" if level else "mean of 3 levels"
+        quantity = f"% {unit} saved by {curve} against {baseline}, {where}"
+        measured = costs.reduction(curve, baseline, levels, unit)
+        return Comparison(claim, quantity, float(paper), measured, *within)
+
+    worse, no_better = (-inf, 0), (-inf, NO_BETTER)
+    yield from (gain(1, model) for model in FEATURE_SETS)
+    yield gain(2, "monolithic")
+    for model in FEATURE_SETS:
+        yield from (saving(3, "rand-product", f"rand-{model}", level) for level in LEVELS[:2])
+    yield saving(4, "rand-product", "us-config", "low")
+    yield from (saving(5, method) for method in ("us-product", "lbp-product", "qbc"))
+    yield from (saving(6, "us-product", m, within=(0, LITTLE)) for m in ("qbc", "lbp-product"))
+    yield saving(7, "us-product", "rand-config", "middle", (FAR, inf))
+    yield saving(8, "us-product", "us-config for product")
+    for rule in ("least-ambiguous", "shortest", "most-ambiguous", "longest"):
+        yield saving(9, rule, level="low", within=no_better)
+    yield saving(10, "most-ambiguous", level="low", within=worse)
+    yield saving(10, "most-ambiguous", level="low", unit="sentences")
+    yield saving(11, "sequential", level="low", within=worse)
+    yield saving(12, "kl-mean", "qbc", within=no_better)
+
+
+def evidence(accuracy: pd.DataFrame, costs: Costs) -> pd.DataFrame:
+    """One row for each comparison."""
+    columns = ["claim", "paper", "measured", "low", "high", "verdict", "quantity", "above", "below"]
+    rows = [
+        (c.claim, c.paper, *c.estimate, c.verdict, c.quantity, c.above, c.below)
+        for c in comparisons(accuracy, costs)
+    ]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def summarise(evidence: pd.DataFrame) -> pd.DataFrame:
+    """One row for each claim, showing the first comparison that has the claim's verdict."""
+    overall = evidence.groupby("claim")["verdict"].transform(lambda own: verdict(own.tolist()))
+    claims = evidence[evidence["verdict"] == overall].drop_duplicates("claim")
+    return claims.assign(statement=claims["claim"].map(STATEMENTS))

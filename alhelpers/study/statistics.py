@@ -1,0 +1,175 @@
+"""Mean curves, the cost to reach an accuracy, and a paired bootstrap over folds."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alhelpers.errors import AlhelpersError
+from alhelpers.study import published
+from alhelpers.study.published import LEVELS
+
+RESAMPLES = 4000
+UNITS = ("sentences", "discriminants")
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval. A value that needs an unreached level is NaN."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        if np.isnan(self.value):
+            return "not reached"
+        return f"{self.value:.1f} [{self.low:.1f}, {self.high:.1f}]".replace("inf", "∞")
+
+
+def curve_name(method: str, model: str) -> str:
+    """The paper's name for the curve of `model`, trained on what `method` chose."""
+    if method == "random":
+        return f"rand-{model}"
+    own = method.split("-")[-1] if method.startswith(("us-", "lbp-")) else "product"
+    return method if model == own else f"{method} for {model}"
+
+
+def by_name(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    groups = curves.groupby(["method", "model"], sort=False)
+    return {curve_name(str(method), str(model)): rows for (method, model), rows in groups}
+
+
+def on_common_axis(curve: pd.DataFrame, unit: str) -> tuple[np.ndarray, np.ndarray]:
+    """Every fold's accuracy, interpolated at every cost that all folds span: (folds, costs)."""
+    folds = [fold.sort_values(unit) for _, fold in curve.groupby("fold")]
+    costs = np.unique(curve[unit])
+    first, last = max(f[unit].iloc[0] for f in folds), min(f[unit].iloc[-1] for f in folds)
+    costs = costs[(first <= costs) & (costs <= last)]
+    return costs, np.array([np.interp(costs, f[unit], f["accuracy"]) for f in folds])
+
+
+def levels(full: pd.Series) -> dict[str, pd.Series | float]:
+    """Table 2's levels, as far below the product's `full` accuracy per fold as in the paper.
+
+    The paper's own 70, 75 and 77 follow, as "paper low" and so on.
+    """
+    own = {level: published.figure("level", level) for level in LEVELS}
+    best = published.figure("accuracy", "product")
+    ours: dict[str, pd.Series | float] = {name: full - (best - own[name]) for name in LEVELS}
+    return ours | {f"paper {name}": level for name, level in own.items()}
+
+
+def resamples(folds: int) -> np.ndarray:
+    """How often each fold counts. Row 0 is the sample itself, and the others are drawn from it."""
+    draws = np.random.default_rng(0).multinomial(folds, [1 / folds] * folds, RESAMPLES)
+    return np.vstack([np.ones(folds), draws])
+
+
+def _resampled_means(values: np.ndarray) -> np.ndarray:
+    """The mean of `values` over the folds, their first axis, in every resample."""
+    # On this grid the sums are exact, so the order in which BLAS takes them cannot matter.
+    on_grid = np.round(values * 2.0**36) / 2.0**36
+    return resamples(len(values)) @ on_grid / len(values)
+
+
+def mean(per_fold: pd.Series | np.ndarray) -> Estimate:
+    """The mean over folds. Give it differences to get a paired interval."""
+    means = _resampled_means(np.asarray(per_fold))
+    return _estimate(means, means)
+
+
+def _estimate(at_least: np.ndarray, at_most: np.ndarray) -> Estimate:
+    return Estimate(
+        float(at_least[0]) if at_least[0] == at_most[0] else np.nan,
+        float(np.quantile(at_least[1:], 0.025, method="lower")),
+        float(np.quantile(at_most[1:], 0.975, method="higher")),
+    )
+
+
+class Costs:
+    """What each curve costs to reach each level, in the sample and in every resample of folds.
+
+    A level given per fold is resampled with the folds. Where a curve ends below a level, all that
+    is known is that the cost lies between its last one and infinity, and intervals widen to match.
+    """
+
+    def __init__(self, curves: pd.DataFrame, levels: Mapping[str, pd.Series | float]):
+        self.curves = by_name(curves)
+        folds = sorted(set(curves["fold"]))
+        if any(sorted(set(curve["fold"])) != folds for curve in self.curves.values()):
+            raise AlhelpersError("The curves differ in their folds. Run all on the same ones.")
+        self._levels = {
+            name: _resampled_means(pd.Series(level, index=folds).to_numpy(float))
+            for name, level in levels.items()
+        }
+        self._known: dict[tuple[str, str], dict[str, tuple[np.ndarray, np.ndarray]]] = {}
+
+    def level(self, name: str) -> float:
+        return float(self._levels[name][0])
+
+    def cost(self, curve: str, level: str, unit: str = "discriminants") -> Estimate:
+        """Where the mean curve first reaches the level."""
+        return _estimate(*self._bounds(curve, unit)[level])
+
+    def reduction(
+        self, curve: str, baseline: str, levels: Sequence[str] = LEVELS, unit: str = "discriminants"
+    ) -> Estimate:
+        """The percentage of the baseline's cost that `curve` saves, averaged over `levels`."""
+        ours, theirs = (
+            np.array([self._bounds(name, unit)[level] for level in levels])
+            for name in (curve, baseline)
+        )
+        at_least, at_most = 1 - ours[:, 1] / theirs[:, 0], 1 - ours[:, 0] / theirs[:, 1]
+        return _estimate(100 * at_least.mean(axis=0), 100 * at_most.mean(axis=0))
+
+    def table(self, baselines: Sequence[str]) -> pd.DataFrame:
+        """Every curve's cost at every level, with its reduction against each baseline."""
+        rows = []
+        for name, curve in self.curves.items():
+            for unit, level, baseline in pd.MultiIndex.from_product(
+                [UNITS, self._levels, baselines]
+            ):
+                cost = self.cost(name, level, unit).value
+                saved = self.reduction(name, baseline, [level], unit)
+                if np.isnan(saved.value) or name == baseline:
+                    saved = Estimate(*[saved.value] * 3)
+                rows.append(
+                    {
+                        "method": curve["method"].iloc[0],
+                        "model": curve["model"].iloc[0],
+                        "unit": unit,
+                        "level": self.level(level),
+                        "cost": cost,
+                        "baseline": baseline,
+                        "reduction": saved.value,
+                        "low": saved.low,
+                        "high": saved.high,
+                        "curve": name,
+                        "level_name": level,
+                        "status": "not reached" if np.isnan(cost) else "reached",
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    def _bounds(self, curve: str, unit: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        if curve not in self.curves:
+            raise AlhelpersError(f"No curve {curve!r}. Choose from: {', '.join(self.curves)}.")
+        if (curve, unit) not in self._known:
+            costs, accuracy = on_common_axis(self.curves[curve], unit)
+            means = _resampled_means(accuracy)
+            self._known[curve, unit] = {
+                name: _first_crossing(costs, means, level) for name, level in self._levels.items()
+            }
+        return self._known[curve, unit]
+
+
+def _first_crossing(
+    costs: np.ndarray, means: np.ndarray, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    above = means >= level[:, None] - 1e-9
+    reached, after, rows = above.any(axis=1), above.argmax(axis=1), np.arange(len(means))
+    before = np.maximum(after - 1, 0)
+    rise = np.where(after > 0, means[rows, after] - means[rows, before], np.inf)
+    cost = costs[before] + (level - means[rows, before]) / rise * (costs[after] - costs[before])
+    return np.where(reached, cost, costs[-1]), np.where(reached, cost, np.inf)

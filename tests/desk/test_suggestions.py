@@ -1,0 +1,106 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from delphin import itsdb
+from profiles import edit, make, result, snapshot
+
+from alhelpers import AlhelpersError, explain, read_treebank, suggest
+from alhelpers.__main__ import main
+from alhelpers.desk.advisor import Advisor
+
+OPEN = {"saves": [], "decisions": []}
+
+
+def test_the_command_writes_a_table_and_a_profile(demo, tmp_path, capsys):
+    before, source = snapshot(demo), read_treebank(demo)
+    main(["suggest", f"--corpus={demo}", "--n=7", f"--out={tmp_path}", "--jobs=1"])
+    said, table = capsys.readouterr().out, pd.read_csv(tmp_path / "suggestions.csv")
+    assert "GENERATED DEMO" in said
+    assert "percent" in said
+    assert "the last 100 annotations changed" in said
+    assert list(table) == ["section", "id", "text", "parses", "expected_decisions", "score"]
+    assert table["score"].is_monotonic_decreasing
+    assert set(table["id"]) < set(source.having("not annotated")["id"])
+    assert sorted(row["i-id"] for row in itsdb.TestSuite(tmp_path / "profile")["item"]) == sorted(
+        table["id"]
+    )
+    assert read_treebank(tmp_path / "profile").items["parses"].sum() == table["parses"].sum()
+    assert snapshot(demo) == before
+
+
+def test_from_zero_annotations_without_the_rejected(tmp_path):
+    items = [OPEN | {"text": "=雨()"}, {"saves": [(1, 0, [])]}, OPEN | {"parses": 1}, OPEN]
+    for name in ("a", "b"):  # with the same ids
+        make(tmp_path / "corpus" / name, *items)
+    chosen = suggest(tmp_path / "corpus", jobs=1)
+    assert sorted(chosen.table["id"]) == [1, 1, 4, 4]
+    assert (chosen.accuracy, chosen.signal) == (None, None)
+    chosen.write(tmp_path / "out")
+    assert "'=雨()" in (tmp_path / "out/suggestions.csv").read_text("utf-8-sig")
+    assert read_treebank(tmp_path / "out/profile").items["section"].tolist() == ["a", "b", "a", "b"]
+
+
+@pytest.mark.parametrize("item", [{}, {"saves": [(1, 0, [])]}])
+def test_nothing_left_to_suggest(tmp_path, item):
+    chosen = suggest(make(tmp_path / "p", item, item), jobs=1)
+    chosen.write(tmp_path / "out")
+    assert "Suggested: 0 sentences" in str(chosen)
+    assert pd.read_csv(tmp_path / "out/suggestions.csv").empty
+
+
+def test_only_untouched_suggestions_are_replaced(tmp_path):
+    chosen = suggest(make(tmp_path / "p", OPEN, OPEN), jobs=1)
+    for _ in range(2):
+        chosen.write(tmp_path / "out")
+    (tmp_path / "out/profile/preference").write_text("101@1@0\n")
+    before = snapshot(tmp_path)
+    for out, cause in [
+        ("out", "may hold annotations"),
+        ("p", "never changed"),
+        ("p/x", "never changed"),
+    ]:
+        with pytest.raises(AlhelpersError, match=cause):
+            chosen.write(tmp_path / out)
+    assert snapshot(tmp_path) == before
+
+
+def test_annotations_are_taken_in_the_order_of_their_dates(tmp_path):
+    profile = make(tmp_path / "p", {}, {}, {})
+    for parse, date in [(101, "2-jan-2021"), (102, "1-12-2020 09:00"), (103, "oct 15, 2006")]:
+        edit(profile / "tree", f"{parse}@1@1@-1@@@".encode(), f"{parse}@1@1@-1@@@{date}".encode())
+    assert list(Advisor(read_treebank(profile), 1).annotated) == [2, 1, 0]
+
+
+def test_the_effects_add_up_to_the_log_odds(demo):
+    treebank = read_treebank(demo)
+    for status in ("usable", "not annotated"):
+        item = treebank.having(status).query("parses > 5")["id"].iloc[0]
+        why = explain(treebank, item, jobs=1)
+        first, second = why.parses.iloc[0], why.parses.iloc[1]
+        for model, rows in [("product", why.features), *why.features.groupby("model")]:
+            assert rows["effect"].sum() == pytest.approx(
+                np.log(first[model] / second[model]), abs=1e-6
+            )
+        for model in ("config", "ngram", "conglom"):
+            assert model in why.parses.loc[why.parses[model].idxmax(), "votes"]
+
+
+def test_an_explanation_names_features_and_is_not_told_the_answer(tmp_path):
+    pair = {"results": [result(0), result(1)]}
+    profile = make(
+        tmp_path / "p", pair, pair | {"saves": [(1, 1, [0])], "text": "<b>"}, {"parses": 1, **OPEN}
+    )
+    why = explain(profile, 2, jobs=1)
+    assert why.parses[["result", "preferred"]].to_numpy().tolist() == [[1, ""], [0, "yes"]]
+    assert ["rule1", 1] in why.features[["feature", "difference"]].to_numpy().tolist()
+    assert "<h3>&lt;b&gt;</h3>" in why._repr_html_()
+    shutil.copytree(profile, tmp_path / "q")
+    for corpus, item, cause in [
+        (profile, 3, "no rivals"),
+        (profile, 9, "0 items"),
+        (tmp_path, 1, "2 items"),
+    ]:
+        with pytest.raises(AlhelpersError, match=cause):
+            explain(corpus, item)

@@ -1,0 +1,159 @@
+"""The notebooks, run as `make reproduce` and `make report` run them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import pytest
+from conftest import ROOT
+from profiles import snapshot
+
+from alhelpers import AlhelpersError, Study, plots
+from alhelpers.report import build
+from alhelpers.study.results import FORMAT, Results, write_csv
+
+NAME = "a <b>$x_$ & 'c'"
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def command(*arguments):
+    run = [sys.executable, "-m", "alhelpers", *map(str, arguments)]
+    return subprocess.run(run, cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def out(demo, tmp_path_factory):
+    root = tmp_path_factory.mktemp("reproduce")
+    corpus = shutil.copytree(demo, root / NAME)
+    before = snapshot(corpus)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MPLBACKEND", "Agg")  # which loses pyplot's figures without a word
+        done = command("reproduce", "--corpus", corpus, "--preset", "quick", "--out", root)
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert snapshot(corpus) == before
+    return root
+
+
+def pages(out):
+    return {f.stem: f.read_text() for f in (out / "reports" / f"{NAME}-quick").glob("*.html")}
+
+
+@pytest.mark.parametrize("notebook", build.notebooks(), ids=lambda path: path.stem)
+def test_each_report_holds_its_figures(out, notebook):
+    code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
+    figures = re.findall(r'(?:page\.figure|draw)\(\s*"([\w-]+)"', code)
+    html = pages(out)
+    assert figures
+    assert html[notebook.stem].count("data:image/png") == len(figures)
+    assert f'href="{notebook.stem}.html"' in html["index"]
+    for name in figures:
+        for kind in ("png", "pdf"):
+            assert (out / "figures" / f"{NAME}-quick" / f"{name}.{kind}").stat().st_size > 5000
+
+
+def test_pages_are_marked_offline_and_escaped(out):
+    for html in pages(out).values():
+        assert "GENERATED DEMO TREEBANK" in html
+        assert "QUICK PRESET" in html
+        assert not re.search(r"<script|<link|src=\"(?!data:)|url\(", html)
+        assert "<b>$x_$" not in html
+        assert "&lt;b&gt;$x_$" in html
+    assert pages(out)["01-corpus"].count("<svg") >= 2
+
+
+def test_figures_carry_their_warnings(study, tmp_path):
+    figure = plots.learning_curves(study.simulate(["random"]), ["rand-product"])
+    plots.style.save(figure, tmp_path / "f", "source", study.warnings)
+    assert [text.get_text()[:5] for text in figure.texts] == ["GENER", "QUICK", "sourc"]
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        ("accuracy", "model fold accuracy"),
+        ("curves", "method model fold sentences discriminants accuracy"),
+        ("costs", "method model unit level cost baseline reduction low high"),
+        ("claims", "claim paper measured low high verdict"),
+    ],
+)
+def test_results_have_their_columns_and_provenance(out, study, table, columns):
+    results = Results(out / "data/results" / f"{NAME}-quick")
+    assert " ".join(results[table].columns).startswith(columns)
+    record = results.provenance[table]
+    assert (record["fingerprint"], record["seed"]) == (study.treebank.fingerprint, 0)
+    assert "batch 20" in record["parameters"]["protocol"]
+    assert record["versions"]["pandas"] == pd.__version__
+
+
+def test_the_report_is_rebuilt_from_results_alone(out, tmp_path):
+    shutil.copytree(out / "data", tmp_path / "data")
+    before = snapshot(tmp_path / "data")
+    done = command("report", "--corpus", f"{NAME}-quick", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert snapshot(tmp_path / "data") == before
+    assert pages(tmp_path)["index"] == pages(out)["index"]
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_misspelt_parameter_is_rejected(notebook, tmp_path):
+    with pytest.raises(AlhelpersError, match="Unknown parameter `corpsu`. Did you mean `corpus`"):
+        build.execute(notebook, tmp_path / "out.ipynb", corpsu="x")
+
+
+def test_false_as_a_string_is_rejected(tmp_path):
+    with pytest.raises(AlhelpersError, match="`stored` is 'false'"):
+        build.execute(NOTEBOOKS[0], tmp_path / "out.ipynb", stored="false")
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebooks_store_no_outputs(notebook):
+    assert not any(cell.get("outputs") for cell in nbformat.read(notebook, 4).cells)
+
+
+def test_bad_input_is_one_line_and_writes_nothing(tmp_path):
+    done = command("reproduce", "--corpus", tmp_path / "typo", "--out", tmp_path)
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: \S+typo: no such folder.*\n", done.stderr)
+    assert not list(tmp_path.iterdir())
+
+
+def test_results_of_a_later_format_are_refused(tmp_path):
+    folder = tmp_path / "data/results/new"
+    folder.mkdir(parents=True)
+    (folder / "provenance.json").write_text(json.dumps({"format": FORMAT + 1, "tables": {}}))
+    with pytest.raises(AlhelpersError, match="provenance.json: format .* is newer"):
+        Study("new", out=tmp_path, stored=True)
+
+
+def test_results_of_two_corpora_are_not_mixed(tmp_path):
+    for name in ("accuracy", "curves"):
+        Results(tmp_path / "data/results/x").write(
+            name, pd.DataFrame({"a": [1]}), {"fingerprint": name}
+        )
+    with pytest.raises(AlhelpersError, match="different corpora"):
+        build.build(Study("x", out=tmp_path, stored=True))
+
+
+def test_text_in_a_csv_stays_text(tmp_path):
+    cells = ["=1+1", "+x", "-x", "@x", "\t=x", 'a, "b"\nc']
+    write_csv(pd.DataFrame({"text": cells, "number": -1}), tmp_path / "t.csv")
+    table = pd.read_csv(tmp_path / "t.csv")
+    assert table["text"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]
+    assert table["number"].tolist() == [-1] * 6
+
+
+@pytest.mark.parametrize(
+    ("name", "shows"), [("why-this-parse", "log odds"), ("annotate", "widget-view")]
+)
+def test_the_tool_notebooks_run(demo, tmp_path, name, shows):
+    copy = {"copy": str(tmp_path / "copy")} if name == "annotate" else {}
+    build.execute(
+        ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", corpus=str(demo), **copy
+    )
+    assert shows in json.dumps(
+        [c.get("outputs") for c in nbformat.read(tmp_path / "out.ipynb", 4).cells]
+    )

@@ -1,0 +1,137 @@
+import gc
+from dataclasses import replace
+from types import FunctionType, ModuleType, SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from alhelpers import AlhelpersError
+from alhelpers.models.distribution import Distribution
+from alhelpers.selection import paper as selection
+from alhelpers.study.dataset import FOLDS, Dataset
+from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.study.study import METHODS
+
+SHORT = Protocol(batch=10, subset=40, sentences=40, discriminants=0)
+every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+
+
+@every_method
+def test_contract_seeded_no_repeats_and_a_full_cycle(data, method):
+    protocol = replace(SHORT, batch=30, sentences=np.inf)
+    run, again = (simulate(data, method, 1, protocol) for _ in range(2))
+    train, _ = data.split(1, 0)
+    assert sorted(run.order) == list(range(len(train)))
+    assert run.order.tolist() == again.order.tolist()
+    assert run.curve.equals(again.curve)
+    assert run.order[0] == simulate(data, selection.random, 1, SHORT).order[0]
+    spent = train.sentences["cost"].to_numpy()[run.order].cumsum()
+    assert run.curve["discriminants"].tolist() == spent[run.curve["sentences"] - 1].tolist()
+
+
+def with_other_answers(data, run):
+    """The data with a new preference and cost for every sentence that `run` did not pay for."""
+    hidden = np.ones(len(data), bool)
+    hidden[np.flatnonzero(data.folds(0) != 0)[run.order[: -SHORT.batch]]] = False
+    table = data.sentences
+    table = table.assign(
+        gold=(table["gold"] + hidden) % table["parses"], cost=table["cost"] + 777 * hidden
+    )
+    return Dataset(table, data.matrices, "")
+
+
+@every_method
+def test_hidden_answers_do_not_change_the_choice(data, method):
+    run = simulate(data, method, 0, SHORT)
+    assert (
+        simulate(with_other_answers(data, run), method, 0, SHORT).order.tolist()
+        == run.order.tolist()
+    )
+
+
+def reachable(root):
+    """The content of every array that can be reached from `root`, views' bases included."""
+    found, seen, stack = [], set(), [root]
+    while stack:
+        value = stack.pop()
+        if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
+            continue
+        seen.add(id(value))
+        assert not isinstance(value, Dataset)
+        if isinstance(value, np.ndarray):
+            if value.size > 3:  # shorter ones are how pandas lays out three columns
+                found.append(repr(value.tolist()))
+            stack.append(value.base)
+        stack += gc.get_referents(value)
+    return sorted(found)
+
+
+def test_nothing_hidden_can_be_reached_from_the_pool(data):
+    def spy(pool):
+        seen.append(reachable(pool))
+        return pool.predict().entropy()
+
+    seen = []
+    other = with_other_answers(data, simulate(data, spy, 0, SHORT))
+    other.sentences.loc[data.folds(0) == 0, ["text", "length"]] = "test fold", 777
+    first, seen = seen, []
+    simulate(other, spy, 0, SHORT)
+    assert len(first[-1]) > 30
+    assert seen == first
+
+
+def test_folds_partition_the_corpus(data):
+    numbered = Dataset(data.sentences.assign(row=range(len(data))), data.matrices, "")
+    tests = [numbered.split(fold, 0)[1].sentences["row"] for fold in range(FOLDS)]
+    assert sorted(pd.concat(tests)) == list(range(len(data)))
+    assert set(numbered.split(3, 0)[0].sentences["row"]).isdisjoint(tests[3])
+
+
+def test_repeated_text_is_not_unseen(data):
+    texts = np.where(np.arange(len(data)) % 2, "again", np.arange(len(data)).astype(str))
+    _, test = Dataset(data.sentences.assign(text=texts), data.matrices, "").split(0, 0)
+    new = (test.sentences["text"] != "again").to_numpy()
+    assert test.score(new.astype(float)) == {"accuracy": 100 * new.mean(), "accuracy_unseen": 100}
+
+
+def test_a_run_stops_when_both_budgets_are_met(data):
+    for sentences, discriminants in [(50, 0), (0, 250)]:
+        protocol = Protocol(sentences=sentences, discriminants=discriminants)
+        curve = simulate(data, selection.random, 0, protocol).curve.query("model == 'product'")
+        met = (curve["sentences"] >= sentences) & (curve["discriminants"] >= discriminants)
+        assert met.tolist() == [False] * (len(curve) - 1) + [True]
+
+
+def test_ties_are_drawn_and_sequential_sees_the_whole_pool(data):
+    flat = selection.whole_pool(lambda pool: np.zeros(len(pool.candidates)))
+    drawn, in_turn = (simulate(data, m, 0, SHORT).order for m in (flat, selection.sequential))
+    assert in_turn[1:].tolist() == [row for row in range(41) if row != in_turn[0]][:40]
+    assert drawn.max() > 100
+
+
+def test_scores_match_their_definitions():
+    parses = np.array([3, 3, 2, 2])
+    members = [
+        Distribution(np.log(p), parses)
+        for p in (
+            [0.5, 0.25, 0.25, 0.8, 0.1, 0.1, 0.6, 0.4, 0.5, 0.5],
+            [0.25, 0.5, 0.25, 0.8, 0.1, 0.1, 0.6, 0.4, 0.5, 0.5],
+            [0.25, 0.25, 0.5, 0.8, 0.1, 0.1, 0.3, 0.7, 0.5, 0.5],
+        )
+    ]
+    rng = np.random.default_rng(0)
+    pool = SimpleNamespace(
+        parses=parses, rng=rng, committee=lambda: members, predict=lambda _: members[0]
+    )
+    two_to_one = -(2 / 3 * np.log2(2 / 3) + 1 / 3 * np.log2(1 / 3))
+    assert METHODS["qbc"](pool) == pytest.approx([1, 0, two_to_one, 0])
+    assert METHODS["us-product"](pool)[[0, 3]] == pytest.approx([1.5 * np.log(2), np.log(2)])
+    assert METHODS["lbp-product"](pool) == pytest.approx([-0.5, -0.8, -0.6, -0.5])
+    assert METHODS["kl-mean"](pool)[:2] == pytest.approx([np.log(3) - 1.5 * np.log(2), 0])
+
+
+@pytest.mark.parametrize("scores", [lambda pool: [1, 2], lambda pool: pool.length * np.nan])
+def test_a_faulty_method_is_named(data, scores):
+    with pytest.raises(AlhelpersError, match="Return one number for each of the 40"):
+        simulate(data, scores, 0, SHORT)

@@ -1,0 +1,128 @@
+"""Statistics and verdicts on curves whose answers are known."""
+
+from math import inf, isnan, nan
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from alhelpers import AlhelpersError
+from alhelpers.study import claims, published, statistics
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, Comparison
+from alhelpers.study.statistics import Costs, Estimate
+
+
+def lines(method, slopes, costs=(0, 7, 40, 100), model="product", offsets=0):
+    """One straight line for each fold."""
+    offsets = np.broadcast_to(offsets, len(slopes))
+    rows = [
+        (method, model, fold, cost / 2, cost, offsets[fold] + slope * cost)
+        for fold, slope in enumerate(slopes)
+        for cost in costs
+    ]
+    columns = ["method", "model", "fold", "sentences", "discriminants", "accuracy"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def test_cost_is_read_off_the_mean_curve_and_not_averaged_over_folds():
+    costs = Costs(lines("a", [1, 3]), {"x": 60})
+    assert costs.cost("a", "x").value == pytest.approx(30)  # the folds' own costs average 40
+    assert costs.cost("a", "x", "sentences").value == pytest.approx(15)
+
+
+def test_folds_meet_on_the_cost_axis_and_not_by_round():
+    curve = pd.concat([lines("a", [1], (0, 10, 90)), lines("a", [1], (0, 70, 80)).assign(fold=1)])
+    costs = Costs(curve, {"inside": 50, "past the shorter fold": 85})
+    assert costs.cost("a", "inside").value == pytest.approx(50)
+    assert isnan(costs.cost("a", "past the shorter fold").value)
+
+
+def test_the_first_crossing_counts():
+    curve = lines("a", [1], (10, 20, 30, 40)).assign(accuracy=[20, 60, 30, 80])
+    costs = Costs(curve, {"twice": 50, "at once": 5})
+    assert [costs.cost("a", level).value for level in ("twice", "at once")] == [17.5, 10]
+
+
+def test_the_bootstrap_is_paired():
+    slopes = np.linspace(1, 3, 10)
+    costs = Costs(pd.concat([lines("a", 2 * slopes), lines("random", slopes)]), {"x": 60})
+    assert costs.reduction("a", "rand-product", ["x"]) == pytest.approx((50, 50, 50))
+    assert costs.cost("a", "x").high > 1.2 * costs.cost("a", "x").low
+
+
+def test_levels_are_resampled_with_their_folds():
+    offsets = np.arange(10.0)
+    costs = Costs(lines("a", [1] * 10, offsets=offsets), {"x": pd.Series(offsets + 30)})
+    assert costs.cost("a", "x") == pytest.approx((30, 30, 30))
+
+
+def test_an_unreached_level_is_never_extrapolated():
+    costs = Costs(pd.concat([lines("a", [2, 2]), lines("random", [0.5, 0.5])]), {"x": 60})
+    row = costs.table(["rand-product"]).query("unit == 'discriminants'").set_index("curve")
+    assert row["status"].tolist() == ["reached", "not reached"]
+    assert row[["reduction", "low", "high"]].isna().all(axis=None)
+    # What is known: the baseline costs over 100, so 30 saves at least 70%.
+    assert costs.reduction("a", "rand-product", ["x"]) == pytest.approx((nan, 70, 100), nan_ok=True)
+    assert costs.reduction("rand-product", "a", ["x"]).low == -inf
+
+
+def test_intervals_cover_the_truth_about_nine_times_in_ten():
+    rng = np.random.default_rng(0)
+    intervals = [statistics.mean(rng.normal(size=10)) for _ in range(300)]
+    assert 0.85 < np.mean([low < 0 < high for _, low, high in intervals]) < 0.95
+
+
+def test_unpaired_curves_are_refused():
+    with pytest.raises(AlhelpersError, match="differ in their folds"):
+        Costs(pd.concat([lines("a", [1, 1]), lines("b", [1])]), {})
+
+
+def test_the_papers_accuracy_gives_the_papers_levels():
+    levels = statistics.levels(pd.Series([published.figure("accuracy", "product")]))
+    assert [levels[name][0] for name in published.LEVELS] == pytest.approx([70, 75, 77])
+    assert published.reduction("us-product", "rand-config", "middle") == pytest.approx(
+        73.5, abs=0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "within", "expected"),
+    [
+        (1, 9, (0, inf), HOLDS),
+        (-1, 9, (0, inf), INCONCLUSIVE),
+        (-9, -1, (0, inf), FAILS),
+        (-inf, -1, (-inf, 0), HOLDS),
+        (-inf, 100, (-inf, 0), INCONCLUSIVE),
+        (2, 20, (0, 15), INCONCLUSIVE),
+        (16, 20, (0, 15), FAILS),
+    ],
+)
+def test_the_rule_for_a_comparison(low, high, within, expected):
+    assert Comparison(1, "", nan, Estimate(nan, low, high), *within).verdict == expected
+
+
+def test_the_rule_for_a_claim():
+    assert claims.verdict([HOLDS, HOLDS]) == HOLDS
+    assert claims.verdict([HOLDS, INCONCLUSIVE]) == INCONCLUSIVE
+    assert claims.verdict([HOLDS, INCONCLUSIVE, FAILS]) == FAILS
+
+
+@pytest.mark.parametrize(("sign", "expected"), [(1, HOLDS), (-1, FAILS)])
+def test_a_world_like_the_paper_and_its_mirror_image(sign, expected):
+    speed = {"random": 1, "us-product": 2.1, "lbp-product": 2, "qbc": 2, "kl-mean": 1.8}
+    speed |= {"us-config": 1.5, "most-ambiguous": 0.8, "sequential": 0.7}
+    speed |= dict.fromkeys(["longest", "shortest", "least-ambiguous"], 0.6)
+    singles = ["config", "ngram", "conglom"]
+    pace = {(method, "product"): s for method, s in speed.items()}
+    pace |= {("random", model): 0.6 for model in singles} | {("us-config", "config"): 0.8}
+    curves = pd.concat(lines(m, [s**sign] * 3, (0, 999), model) for (m, model), s in pace.items())
+    curves.loc[curves["method"] == "most-ambiguous", "sentences"] /= 2
+    full = {"product": 75 + sign} | dict.fromkeys([*singles, "monolithic"], 75)
+    accuracy = pd.DataFrame(
+        [(model, fold, value) for model, value in full.items() for fold in range(3)],
+        columns=["model", "fold", "accuracy"],
+    )
+    costs = Costs(curves, statistics.levels(pd.Series([75.0] * 3)))
+    table = claims.summarise(claims.evidence(accuracy, costs))
+    assert table["claim"].tolist() == list(range(1, 13))
+    assert set(table["verdict"]) == {expected}
