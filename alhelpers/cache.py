@@ -1,21 +1,24 @@
 """The cache: values keyed by their inputs and by the code that made them, written atomically."""
 
-import ast
+import errno
 import functools
 import gzip
-import inspect
+import hashlib
 import os
 import pickle
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import joblib
 import platformdirs
+
+FULL = "The disk is full. Free some space, and run the same command again"
 
 
 def folder() -> Path:
@@ -27,34 +30,46 @@ def entry(kind: str, *key: Any) -> Path:
 
 
 @functools.cache
-def code_version(*modules: ModuleType) -> str:
-    """Changes with the modules' code, but not with their comments, docstrings or layout."""
-    trees = [ast.parse(inspect.getsource(module)) for module in modules]
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        documented = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if documented and ast.get_docstring(node):  # type: ignore[arg-type]
-            del node.body[0]  # type: ignore[attr-defined]
-    return str(joblib.hash([ast.unparse(tree) for tree in trees]))
+def code_version(*modules: ModuleType | str) -> str:
+    """A digest of the source of some modules, or of whole packages."""
+    digest = hashlib.sha256()
+    for module in modules:
+        spec = find_spec(module if isinstance(module, str) else module.__name__)
+        assert spec and spec.origin
+        origin = Path(spec.origin)
+        files = origin.parent.rglob("[!.]*.py") if origin.stem == "__init__" else [origin]
+        for file in sorted(f for f in files if not f.parent.name.startswith(".")):
+            digest.update(file.read_text("utf-8").encode())
+    return digest.hexdigest()[:16]
 
 
-def load(path: Path) -> Any:
+def load(path: Path | None) -> Any:
     """The stored value, or None if it is absent or damaged and must be made again."""
+    if path is None:
+        return None
     try:
         return pickle.loads(gzip.decompress(path.read_bytes()))
     except (OSError, EOFError, zlib.error, pickle.UnpicklingError):
         return None
 
 
-def save(path: Path, value: Any) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(gzip.compress(pickle.dumps(value), compresslevel=1))
+def save(path: Path | None, value: Any) -> None:
+    """Store a value. With no path, it is one that must not be cached."""
+    if path is not None:
+        with replacing(path) as draft:
+            draft.write_bytes(gzip.compress(pickle.dumps(value), compresslevel=1))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write. It replaces `path` whole on success, and never in part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
-        draft = Path(scratch, path.name)
-        yield draft
-        draft.replace(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
+            draft = Path(scratch, path.name)
+            yield draft
+            draft.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, FULL, str(path)) from None
+        raise

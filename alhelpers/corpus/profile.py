@@ -1,14 +1,13 @@
-"""Finding [incr tsdb()] profiles, and streaming their tables. Nothing here changes a profile."""
+"""Streaming the tables of an [incr tsdb()] profile. Nothing here changes a profile."""
 
-import re
-import tempfile
+import gzip
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from io import TextIOWrapper
+from functools import cached_property, lru_cache
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TextIO
 
 from delphin import tsdb
 
@@ -30,21 +29,27 @@ class Profile:
     def schema(self) -> tsdb.Schema:
         relations = self.path / "relations"
         try:
-            # PyDelphin reads a schema only from a file, and trips over a byte-order mark.
-            with tempfile.TemporaryDirectory() as folder:
-                Path(folder, "relations").write_text(relations.read_text("utf-8-sig"), "utf-8")
-                return tsdb.read_schema(folder)
-        except (tsdb.TSDBError, OSError, UnicodeError, AttributeError) as error:
+            # `read_schema` takes no encoding, and trips over a byte-order mark.
+            return tsdb._parse_schema(relations.read_text("utf-8-sig", "replace"))
+        except (tsdb.TSDBError, OSError, AttributeError) as error:
             raise AlhelpersError(
                 f"{relations}: not a readable [incr tsdb()] schema ({error}). {RESTORE}"
             ) from None
 
     def file(self, table: str) -> Path:
         """Where `table` is, or would be."""
-        try:
-            return tsdb.get_path(self.path, table)
-        except tsdb.TSDBError:
-            return self.path / table
+        plain, zipped = self.path / table, self.path / f"{table}.gz"
+        if not zipped.is_file():
+            return plain
+        if not plain.is_file():
+            return zipped
+        # PyDelphin takes the newer, but copying and git do not keep a file's time.
+        if not _agree(plain, zipped, plain.stat().st_mtime_ns, zipped.stat().st_mtime_ns):
+            raise AlhelpersError(
+                f"{plain} and {zipped}: the table stands twice, and the two differ. Keep the one "
+                "that belongs with the other tables, and move the other away."
+            )
+        return plain
 
     def has(self, table: str) -> bool:
         return table in self.schema and self.file(table).is_file()
@@ -58,9 +63,7 @@ class Profile:
         if not self.has(table):
             raise AlhelpersError(f"{file}: the profile has no `{table}` table. {RESTORE}")
         try:
-            with cast(TextIOWrapper, tsdb.open(self.path, table, "utf-8-sig")) as stream:
-                # Bad bytes matter only in a column that is asked for; `rows` checks those.
-                stream.reconfigure(errors="surrogateescape")
+            with _open(file) as stream:
                 lines = iter(lambda: stream.readline(MAX_RECORD + 1), "")
                 for number, line in enumerate(lines, 1):
                     if len(line) > MAX_RECORD:
@@ -105,61 +108,43 @@ class Profile:
                         values.append(int(text or -1))
                     else:
                         values.append(text if escaped else unescape(text))
+                except UnicodeError:
+                    raise AlhelpersError(
+                        f"{self.file(table)}, line {number}: `{names[place]}` is not UTF-8. "
+                        "Convert the profile's tables to UTF-8, for example with iconv."
+                    ) from None
                 except (ValueError, tsdb.TSDBError) as error:
-                    cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)
                     raise AlhelpersError(
                         f"{self.file(table)}, line {number}: cannot read `{names[place]}` "
-                        f"({cause[:100]}). Correct the field, or restore the file."
+                        f"({str(error)[:100]}). Correct the field, or restore the file."
                     ) from None
             yield values
 
 
 def unescape(text: str) -> str:
-    # PyDelphin's loop over characters is slow, and most fields have nothing to unescape.
-    return tsdb.unescape(text) if "\\" in text else text
+    # PyDelphin's loop over characters is slow, and most fields hold no escape but that for `@`.
+    plain = text.replace("\\s", "@")
+    if "\\" not in plain:
+        return plain
+    parts = [part.replace("\\s", "@") for part in text.split("\\\\")]
+    if any("\\" in part for part in parts):
+        return tsdb.unescape(text)
+    return "\\".join(parts)
 
 
-def find_profiles(path: str | Path) -> list[Profile]:
-    """The profiles at `path`: itself, its subfolders, or the members of a virtual profile."""
-    path = Path(path).expanduser().resolve()
-    if not path.is_dir():
-        cause = "this is a file" if path.exists() else "no such folder"
-        raise AlhelpersError(
-            f"{path}: {cause}. Check the path: it should be a profile (a folder with a "
-            "`relations` file), a folder of profiles, or a virtual profile."
-        )
-    if (path / "virtual").is_file():
-        folders = _members(path / "virtual")
-    elif tsdb.is_database_directory(path):
-        folders = [path]
-    else:
-        # A section that lost its `relations` must fail, not drop out unseen.
-        marks = ("relations", "result", "result.gz")
-        folders = sorted(
-            folder
-            for folder in path.iterdir()
-            if not folder.name.startswith(".") and any((folder / m).is_file() for m in marks)
-        )
-    if not folders:
-        raise AlhelpersError(
-            f"{path}: no profile here, as neither it nor a subfolder has a `relations` file. "
-            "Give a profile, or the folder directly above the profiles."
-        )
-    names = [folder.name for folder in folders]
-    return [
-        Profile(folder, name if names.count(name) == 1 else f"{folder.parent.name}-{name}")
-        for folder, name in zip(folders, names, strict=True)
-    ]
+def _open(file: Path) -> TextIO:
+    # Bad bytes matter only in a column that is asked for, and `rows` checks those.
+    if file.suffix == ".gz":
+        return gzip.open(file, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="\n")
+    return file.open(encoding="utf-8-sig", errors="surrogateescape", newline="\n")
 
 
-def _members(virtual: Path) -> list[Path]:
-    names = re.findall(r'"([^"]+)"', virtual.read_text("utf-8-sig", "replace"))
-    folders = {name: virtual.parent.parent / name for name in names}
-    missing = [name for name, folder in folders.items() if not tsdb.is_database_directory(folder)]
-    if missing or not names:
-        cause = f"missing members: {', '.join(missing)}" if missing else "no quoted member names"
-        raise AlhelpersError(
-            f"{virtual}: {cause}. List each member in double quotes, and put those profiles "
-            f"in {virtual.parent.parent}."
-        )
-    return list(folders.values())
+@lru_cache
+def _agree(plain: Path, zipped: Path, *times: int) -> bool:
+    """Whether two files hold the same records. `times` keep a changed file out of the cache."""
+    try:
+        with _open(plain) as one, _open(zipped) as other:
+            pairs = zip_longest(one, other, fillvalue="")
+            return all(a.rstrip("\r\n") == b.rstrip("\r\n") for a, b in pairs)
+    except (EOFError, zlib.error, OSError):
+        return False

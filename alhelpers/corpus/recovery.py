@@ -16,9 +16,11 @@ from tqdm import tqdm
 from alhelpers import cache
 from alhelpers.corpus import reparsing, writing
 from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, read_annotations
-from alhelpers.corpus.profile import RESTORE, Profile, find_profiles, unescape
+from alhelpers.corpus.items import MAX_PARSES
+from alhelpers.corpus.parses import stream_results
+from alhelpers.corpus.profile import RESTORE, Profile, unescape
 from alhelpers.corpus.reparsing import Parser, ParserFailure
-from alhelpers.corpus.treebank import MAX_PARSES, stream_results
+from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import Tree, read_derivation, too_deep
 from alhelpers.errors import AlhelpersError
 

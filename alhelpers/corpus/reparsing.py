@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 from delphin import ace
 
-from alhelpers.corpus.treebank import MAX_PARSES
+from alhelpers.corpus.items import MAX_PARSES
 from alhelpers.errors import AlhelpersError
 
 CRASHED, TIMED_OUT, LIMIT = "parser crashed", "parser timed out", "parser limit reached"

@@ -1,7 +1,11 @@
-"""Derivations and labelled phrase structure, read into one small kind of tree."""
+"""Derivations and labelled phrase structure, read into one small kind of tree.
+
+The forms that parsers write are read here directly, for speed. PyDelphin reads all others.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -12,6 +16,15 @@ from delphin.util import SExpr
 # Well above real trees, which stay under 60, and well below Python's recursion limit.
 MAX_DEPTH = 200
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*"?|([()])')
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+# A step opens a phrase, is a whole leaf, or is a lone mark: (name, span, form, mark).
+_UDF_STEP = re.compile(
+    r'\(\d+ ([^\s()"^@][^\s()"]*) -?\d+(?:[.,]\d+)? (\d+ \d+) '
+    rf'(?:\("([^"\\\n]+)"(?: \d+ {_STRING})*\)\))?|(\S)'
+)
+_LABELLED_STEP = re.compile(r'\("([^"\\]+)" ()(?:\("([^"\\]+)"\)\))?|(\S)')
+_ROOT = re.compile(r"\(([A-Za-z][\w-]*) (\(.*)\)")
+_DECIMAL_COMMA = re.compile(r"(\(\d+\s+\S+\s+-?\d+),(?=\d+\s)")
 
 
 class Tree(NamedTuple):
@@ -42,8 +55,10 @@ def too_deep(text: str) -> bool:
 
 def read_derivation(text: str) -> Tree:
     """Read UDF or UDX. Names are put in lower case, since parsers differ on that."""
+    if tree := _read_plain(text, _UDF_STEP, _derivation_node):
+        return tree
     try:
-        return _from_udf(derivation.from_string(text.strip()))
+        return _from_udf(derivation.from_string(_DECIMAL_COMMA.sub(r"\1.", text.strip())))
     except (PyDelphinException, ValueError, IndexError, TypeError, AttributeError) as error:
         raise ValueError("its derivation is not well-formed UDF") from error
 
@@ -59,6 +74,8 @@ def _from_udf(node: Any) -> Tree:
 
 def read_phrase_structure(text: str) -> Tree:
     """Read `("S" ("NP" ("word")) ...)`. A word becomes the `form` of the label above it."""
+    if tree := _read_plain(text, _LABELLED_STEP, _labelled_node):
+        return tree
     try:
         return _from_list(SExpr.parse(text).data)
     except (AssertionError, ValueError, IndexError) as error:
@@ -71,3 +88,39 @@ def _from_list(node: Any) -> Tree:
     words = [child[0] if isinstance(child, list) else child for child in rest]
     form = "" if phrases else " ".join(map(str, words))
     return Tree(str(label), tuple(map(_from_list, phrases)), form=form)
+
+
+def _read_plain(text: str, step: re.Pattern, node: Callable[..., Tree]) -> Tree | None:
+    """The tree, or None if there is anything unusual in it."""
+    root = _ROOT.fullmatch(text)
+    above: list[tuple[Tree, list[Tree]]] = []
+    children: list[Tree] = []
+    for name, span, form, mark in step.findall(root[2] if root else text):
+        if form:
+            children.append(node(name, span, form))
+        elif name:
+            above.append((node(name, span, ""), children))
+            children = []
+        elif mark == ")" and above and children:
+            phrase, sisters = above.pop()
+            sisters.append(Tree(phrase.label, tuple(children), phrase.start, phrase.end))
+            children = sisters
+        else:
+            return None
+    if above or len(children) != 1:
+        return None
+    return Tree(node(root[1], "-1 -1", "").label, (children[0],)) if root else children[0]
+
+
+@lru_cache(4096)
+def _derivation_node(name: str, span: str, form: str) -> Tree:
+    entry, _, lexical_type = name.lower().partition("@")
+    start, end = map(int, span.split())
+    if form:
+        return Tree(lexical_type or entry, (), start, end, form, entry)
+    return Tree(entry, (), start, end)
+
+
+@lru_cache(4096)
+def _labelled_node(name: str, span: str, form: str) -> Tree:
+    return Tree(name, form=form)

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from delphin import tsdb
 
+from alhelpers.corpus.items import OPEN, USABLE
 from alhelpers.corpus.profile import Profile
-from alhelpers.corpus.treebank import OPEN, USABLE, Treebank
+from alhelpers.corpus.treebank import Treebank
 from alhelpers.features.matrices import extract_features
 from alhelpers.models.loglinear import Ensemble
 from alhelpers.selection.benefit import frugal

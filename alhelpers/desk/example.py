@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus.discriminants import discriminants, words
+from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.treebank import USABLE, Treebank
+from alhelpers.corpus.treebank import Treebank
 from alhelpers.corpus.trees import read_derivation
 from alhelpers.plots.drawing import draw
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from alhelpers.corpus import demo
 from alhelpers.corpus.discriminants import discriminants
+from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.treebank import USABLE, Treebank, read_treebank
+from alhelpers.corpus.treebank import Treebank, read_treebank
 from alhelpers.corpus.trees import Tree, read_derivation
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import packing

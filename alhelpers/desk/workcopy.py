@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 from alhelpers.cache import replacing
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import NOT_ANNOTATED, REJECTED, read_annotations
-from alhelpers.corpus.profile import Profile, find_profiles
+from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.treebank import read_treebank
 from alhelpers.corpus.writing import Row
 from alhelpers.errors import AlhelpersError

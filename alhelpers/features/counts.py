@@ -1,21 +1,17 @@
 """From one sentence's results to its feature counts, with all redundancy taken out."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
-from delphin import eds, tsdb
-from delphin.codecs import simplemrs
 
-from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.treebank import Result
-from alhelpers.corpus.trees import read_derivation, read_phrase_structure
-from alhelpers.features import templates
+from alhelpers.corpus.parses import Parse, Result
+from alhelpers.errors import AlhelpersError
+from alhelpers.features.views import VIEWS, FeatureSet
 
-FEATURE_SETS = ("config", "ngram", "conglom")
+FEATURE_SETS = tuple(VIEWS)
 
 
 class Counts(NamedTuple):
@@ -29,63 +25,43 @@ class Counts(NamedTuple):
     patterns: np.ndarray  # (parses, distinct patterns)
 
 
-def count_features(results: Sequence[Result]) -> tuple[dict[str, Counts], Counter[str]]:
+def count_features(
+    results: Sequence[Result], feature_sets: Mapping[str, FeatureSet] = VIEWS
+) -> tuple[dict[str, Counts], Counter[str]]:
     """One sentence's counts by feature set, and how many trees and MRSs were unreadable."""
-    try:
-        derivations = [read_derivation(unescape(result.derivation)) for result in results]
-    except tsdb.TSDBError as error:
-        raise ValueError(f"its derivation has an {error}"[:100]) from None
-    unreadable: Counter[str] = Counter()
-    semantics = {text: _semantic_features(text) for text in {result.mrs for result in results}}
-    conglom = []
-    for result in results:
-        views = {"labelled trees": _phrase_features(result.tree), "MRSs": semantics[result.mrs]}
-        unreadable.update(view for view, (_, whole) in views.items() if not whole)
-        conglom.append(chain.from_iterable(names for names, _ in views.values()))
-    counts = {
-        "config": tabulate(map(templates.config, derivations)),
-        "ngram": tabulate(map(templates.ngrams, derivations)),
-        "conglom": tabulate(conglom),
-    }
-    return counts, unreadable
+    parses, counts = [Parse(result) for result in results], {}
+    for name, feature_set in feature_sets.items():
+        features = [feature_set(parse) for parse in parses]
+        if any(isinstance(f, str) or not isinstance(f, Iterable) for f in features):
+            raise AlhelpersError(
+                f"the feature set {name!r} must give a list of names, or a dict from names to "
+                "numbers."
+            )
+        counts[name] = tabulate(features)
+        if not np.isfinite(counts[name].patterns).all():
+            raise AlhelpersError(f"the feature set {name!r} gave a value that is not finite.")
+    return counts, Counter(chain.from_iterable(parse.unreadable for parse in parses))
 
 
-def tabulate(parses: Iterable[Iterable[str]]) -> Counts:
-    """Count each parse's feature names."""
-    index: dict[str, int] = {}
-    rows = [[index.setdefault(name, len(index)) for name in parse] for parse in parses]
-    table = np.array([np.bincount(np.array(row, int), minlength=len(index)) for row in rows]).T
-    table = (table - table.min(axis=1, keepdims=True)).astype(np.int16, order="C")
+def tabulate(parses: Iterable[Iterable[str] | Mapping[str, float]]) -> Counts:
+    """Count each parse's feature names, or take the values that it maps them to."""
+    rows = [parse if isinstance(parse, list | Mapping) else list(parse) for parse in parses]
+    index: dict[str, int] = defaultdict(count().__next__)
+    features = np.fromiter(map(index.__getitem__, chain.from_iterable(rows)), np.int64)
+    cells = features * len(rows) + np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    values = None
+    if any(isinstance(row, Mapping) for row in rows):
+        given = (row.values() if isinstance(row, Mapping) else [1] * len(row) for row in rows)
+        values = np.fromiter(chain.from_iterable(given), float)
+    table = np.bincount(cells, values, len(index) * len(rows)).reshape(len(index), len(rows))
+    table -= table.min(axis=1, keepdims=True)
     varying = np.flatnonzero(table.any(axis=1))
+    short = values is None and table.max(initial=0) < 2**15
+    table = table[varying].astype(np.int16 if short else float)
     # Sorted, so that the order of sums does not depend on the order in which names were met.
-    keys = [table[j].tobytes() for j in varying]
+    keys = [row.tobytes() for row in table]
     seen = {key: number for number, key in enumerate(sorted(set(keys)))}
     pattern = np.array([seen[key] for key in keys], np.int32)
-    patterns = np.frombuffer(b"".join(seen), np.int16).reshape(len(seen), len(rows)).T
+    patterns = np.frombuffer(b"".join(seen), table.dtype).reshape(len(seen), len(rows)).T
     names = list(index)
-    return Counts([names[j] for j in varying], pattern, patterns)
-
-
-def _phrase_features(field: str) -> tuple[list[str], bool]:
-    if not field:
-        return [], True
-    try:
-        return list(templates.ngrams(read_phrase_structure(unescape(field)), "tree: ")), True
-    except (ValueError, tsdb.TSDBError):
-        return [], False
-
-
-def _semantic_features(field: str) -> tuple[list[str], bool]:
-    """The features that could be had, and whether that was all of them."""
-    names: list[str] = []
-    if not field:
-        return names, True
-    try:
-        with warnings.catch_warnings(action="ignore"):  # dangling qeqs and missing tops
-            # PyDelphin splits some predicates at a no-break space.
-            semantics = simplemrs.decode(unescape(field).replace("\xa0", "␣"))
-            names += templates.predications(semantics)
-            names += templates.dependencies(eds.from_mrs(semantics, unique_ids=False))
-    except Exception:  # an ill-formed MRS makes PyDelphin raise errors of many types
-        return names, False
-    return names, True
+    return Counts([names[j] for j in varying.tolist()], pattern, patterns)

@@ -3,40 +3,51 @@
 import hashlib
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from alhelpers import cache
-from alhelpers.corpus import trees
-from alhelpers.corpus.profile import RESTORE
-from alhelpers.corpus.treebank import Result, Treebank
+from alhelpers import cache, parts
+from alhelpers.corpus.parses import Result
+from alhelpers.corpus.treebank import Treebank
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import counts, templates
-from alhelpers.features.counts import Counts
+from alhelpers.features import counts, packing
+from alhelpers.features.views import VIEWS, FeatureSet
 
-_CHUNK = 2000  # parses, or a few seconds of work
-Counted = tuple[dict[str, Counts], Counter[str]]
+_CHUNK = 2000  # parses, or about a second of work
+_READERS = [f"alhelpers.corpus.{name}" for name in ("dependencies", "parses", "semantics", "trees")]
+# By feature set: the names, the pattern of each, and the patterns as `packing.span` stores them.
+Spanned = tuple[dict[str, tuple[list[str], np.ndarray, dict[str, np.ndarray]]], Counter[str]]
 
 
 def version() -> str:
-    return cache.code_version(trees, templates, counts)
+    return cache.code_version("alhelpers.features", *_READERS)
 
 
-def extract(treebank: Treebank, items: pd.DataFrame, jobs: int) -> Iterator[tuple[int, Counted]]:
-    """Yield (row label, counts) for some rows of `treebank.items`."""
+def entry(kind: str, feature_sets: Mapping[str, FeatureSet], *key: object) -> Path | None:
+    """Where these sets' features are cached, or None if they are not to be."""
+    known = {name: parts.identify(feature_set) for name, feature_set in feature_sets.items()}
+    return cache.entry(kind, version(), known, *key) if all(known.values()) else None
+
+
+def extract(
+    treebank: Treebank,
+    items: pd.DataFrame,
+    jobs: int,
+    feature_sets: Mapping[str, FeatureSet] = VIEWS,
+) -> Iterator[tuple[int, Spanned]]:
+    """Yield (row label, features) for some rows of `treebank.items`."""
+    files = {name: profile.file("result") for name, profile in treebank.profiles.items()}
+    places = {row.Index: f"{files[row.section]}: item {row.id}" for row in items.itertuples()}
 
     def tasks() -> Iterator[tuple]:
         for chunk in _chunks(treebank.results(items)):
-            digest = hashlib.sha256(repr([results for _, results in chunk]).encode()).hexdigest()
-            places = [
-                f"{treebank.profiles[str(row.section)].file('result')}: item {row.id}"
-                for row in items.loc[[label for label, _ in chunk]].itertuples()
-            ]
-            yield joblib.delayed(_count)(chunk, places, cache.entry("counts", version(), digest))
+            own = [places[label] for label, _ in chunk]
+            yield joblib.delayed(_count)(chunk, own, feature_sets, _entry(chunk, feature_sets))
 
     parses = items["parses"]
     with tqdm(desc="features", total=int(parses.sum()), unit="parse", mininterval=2) as bar:
@@ -59,18 +70,38 @@ def _chunks(
         yield chunk
 
 
+def _entry(
+    chunk: list[tuple[int, list[Result]]], feature_sets: Mapping[str, FeatureSet]
+) -> Path | None:
+    digest = hashlib.sha256()
+    for _, results in chunk:
+        digest.update("\n".join(["@".join(result[1:]) for result in results]).encode() + b"\n\n")
+    return entry("counts", feature_sets, digest.hexdigest())
+
+
 def _count(
-    chunk: list[tuple[int, list[Result]]], places: list[str], entry: Path
-) -> list[tuple[int, Counted]]:
-    counted = cache.load(entry)
+    chunk: list[tuple[int, list[Result]]],
+    places: list[str],
+    feature_sets: Mapping[str, FeatureSet],
+    stored: Path | None,
+) -> list[tuple[int, Spanned]]:
+    counted = cache.load(stored)
     if counted is None:
-        counted = []
-        for (_, results), place in zip(chunk, places, strict=True):
-            try:
-                counted.append(counts.count_features(results))
-            except ValueError as error:
-                raise AlhelpersError(f"{place}: {error}. {RESTORE}") from None
-            for table in counted[-1][0].values():
-                table.names[:] = map(sys.intern, table.names)  # so that pickle stores each once
-        cache.save(entry, counted)
+        counted = [
+            _span(results, place, feature_sets)
+            for (_, results), place in zip(chunk, places, strict=True)
+        ]
+        cache.save(stored, counted)
     return [(label, sentence) for (label, _), sentence in zip(chunk, counted, strict=True)]
+
+
+def _span(results: list[Result], place: str, feature_sets: Mapping[str, FeatureSet]) -> Spanned:
+    try:
+        counted, unreadable = counts.count_features(results, feature_sets)
+    except AlhelpersError as error:
+        raise AlhelpersError(f"{place}: {error}") from None
+    # Interned, so that pickle stores each name once.
+    return {
+        name: ([sys.intern(str(feature)) for feature in names], pattern, packing.span(patterns))
+        for name, (names, pattern, patterns) in counted.items()
+    }, unreadable

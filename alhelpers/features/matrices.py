@@ -1,18 +1,20 @@
-"""The three feature sets of a treebank's sentences. They hold no preference and no cost."""
+"""The feature matrices of a treebank's sentences. They hold no preference and no cost."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from alhelpers import cache
-from alhelpers.corpus.treebank import USABLE, Treebank
+from alhelpers.corpus.items import USABLE
+from alhelpers.corpus.treebank import Treebank
 from alhelpers.features import extraction, packing
-from alhelpers.features.counts import FEATURE_SETS
 from alhelpers.features.packing import Packed
+from alhelpers.features.views import VIEWS, FeatureSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,42 +39,49 @@ class Features:
 
 
 def version() -> str:
-    return extraction.version() + cache.code_version(packing)
+    return extraction.version()
 
 
 def extract_features(
-    treebank: Treebank, items: pd.DataFrame | None = None, jobs: int = -1
+    treebank: Treebank,
+    items: pd.DataFrame | None = None,
+    jobs: int = -1,
+    feature_sets: Mapping[str, FeatureSet] = VIEWS,
 ) -> Features:
     """The features of `treebank.sentences`, or of some rows of `treebank.items`."""
     items = treebank.having(USABLE) if items is None else items
     ambiguous = treebank.ambiguous  # annotated or not, so that annotating keeps the cache
-    key = (version(), treebank.parses_digest, ambiguous["parse_id"].tolist())
-    entry = cache.entry("features", *key, pd.factorize(ambiguous["section"])[0].tolist())
-    matrices, vocabularies, unreadable = cache.load(entry) or _build(
-        treebank, ambiguous, jobs, entry
-    )
+    # A row is known by its content. A section's name and an item's row label may both change.
+    key = ambiguous["section"].map(treebank.digests).tolist(), ambiguous["parse_id"].tolist()
+    entry = extraction.entry("features", feature_sets, key)
+    if (built := cache.load(entry)) is None:
+        built = _build(treebank, ambiguous, jobs, feature_sets)
+        cache.save(entry, built)
+    matrices, vocabularies, unreadable = built
     rows = ambiguous.index.get_indexer(items.index)
     return Features(
         {name: packing.take(matrix, rows) for name, matrix in matrices.items()},
         {name: Vocabulary(*vocabulary) for name, vocabulary in vocabularies.items()},
-        dict(sum((unreadable[label] for label in items.index), Counter[str]())),
+        dict(sum((unreadable[row] for row in rows), Counter[str]())),
     )
 
 
-def _build(treebank: Treebank, items: pd.DataFrame, jobs: int, entry: Path) -> tuple[Any, ...]:
-    index: dict[str, dict[str, int]] = {name: {} for name in FEATURE_SETS}
-    sentences: dict[str, dict[int, Any]] = {name: {} for name in FEATURE_SETS}
+def _build(
+    treebank: Treebank, items: pd.DataFrame, jobs: int, feature_sets: Mapping[str, FeatureSet]
+) -> tuple[Any, ...]:
+    index: dict[str, dict[str, int]] = {
+        name: defaultdict(count().__next__) for name in feature_sets
+    }
+    sentences: dict[str, dict[int, Any]] = {name: {} for name in feature_sets}
     unreadable = {}
-    for label, (counts, faults) in extraction.extract(treebank, items, jobs):
+    for label, (spanned, faults) in extraction.extract(treebank, items, jobs, feature_sets):
         unreadable[label] = faults
-        for name, (names, pattern, patterns) in counts.items():
-            known = index[name]
-            ids = np.array([known.setdefault(feature, len(known)) for feature in names], np.int32)
-            sentences[name][label] = ids, pattern, packing.span(patterns)
+        for name, (names, pattern, tree) in spanned.items():
+            ids = np.fromiter(map(index[name].__getitem__, names), np.int32)
+            sentences[name][label] = ids, pattern, tree
     matrices, vocabularies = {}, {}
     for name, known in index.items():
         in_order = [sentences[name].pop(label) for label in items.index]
         matrices[name], column = packing.pack(in_order, len(known))
         vocabularies[name] = "\n".join(feature.replace("\n", " ") for feature in known), column
-    cache.save(entry, (matrices, vocabularies, unreadable))
-    return matrices, vocabularies, unreadable
+    return matrices, vocabularies, [unreadable[label] for label in items.index]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numba
 import numpy as np
+from scipy import sparse
 
 
 class Packed(NamedTuple):
@@ -28,6 +29,25 @@ class Packed(NamedTuple):
     edge: np.ndarray  # ...plus this edge. Edge 2k + 1 is edge 2k reversed, and edge 0 is empty
     mass: np.ndarray  # per pattern: how many features have it
     size: np.ndarray  # per column: how many features it stands for
+
+    def parses(self, sentences: np.ndarray) -> np.ndarray:
+        """How many parses each of these sentences has."""
+        return np.diff(self.starts[:, PARSE])[sentences]
+
+    def counts(self, sentences: np.ndarray) -> sparse.csr_array:
+        """These sentences' parses, end to end, as a plain (parses, columns) matrix.
+
+        A count is given less its minimum in the sentence: what all parses share cannot rank them.
+        """
+        blocks = [sparse.csr_array((0, len(self.size)))]
+        for s in sentences:
+            patterns = unpack(self, s)
+            block = sparse.csr_array(
+                (patterns - patterns.min(axis=0))[:, part(self, "member_of", s)]
+            )
+            cells = block.data.astype(float), part(self, "column", s)[block.indices], block.indptr
+            blocks.append(sparse.csr_array(cells, (len(patterns), len(self.size))))
+        return sparse.vstack(blocks, format="csr")
 
 
 PARSE, MEMBER, TERM, PATTERN, EDGE = range(5)
@@ -68,7 +88,7 @@ def _join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
     )
     types = {
         "column": np.uint32,
-        "term_count": np.int8 if small else np.float32,
+        "term_count": np.int8 if small else np.float64,
         "mass": np.float32,
     }
     arrays = {
@@ -111,11 +131,12 @@ def unpack(matrix: Packed, sentence: int) -> np.ndarray:
         part(matrix, name, sentence) for name in _PARTS[PARSE] + _PARTS[TERM]
     )
     lengths = matrix.starts[sentence + 1] - matrix.starts[sentence]
-    edges = np.zeros((lengths[EDGE], lengths[PATTERN]), np.int16)
+    kind = np.int16 if counts.dtype == np.int8 else float
+    edges = np.zeros((lengths[EDGE], lengths[PATTERN]), kind)
     rows = np.repeat(rows, np.count_nonzero(counts, axis=1))
-    columns, counts = columns[counts != 0], counts[counts != 0]
+    columns, counts = columns[counts != 0], counts[counts != 0].astype(kind)
     edges[rows, columns], edges[rows + 1, columns] = counts, -counts
-    patterns = np.zeros((lengths[PARSE], lengths[PATTERN]), np.int16)
+    patterns = np.zeros((lengths[PARSE], lengths[PATTERN]), kind)
     for this, earlier, step in zip(child.tolist(), parent.tolist(), edge.tolist(), strict=True):
         patterns[this] = patterns[earlier] + edges[step]
     return patterns
@@ -151,7 +172,7 @@ def span(
     for step in steps:
         if step.tobytes() not in seen:
             seen[step.tobytes()] = 2 * len(distinct)
-            seen[(-step).tobytes()] = 2 * len(distinct) + 1
+            seen[(0 - step).tobytes()] = 2 * len(distinct) + 1  # -step would have -0.0 in it
             distinct.append(step)
         edge.append(seen[step.tobytes()])
     return {"child": child, "parent": parent, "edge": np.array(edge)} | _terms(np.array(distinct))

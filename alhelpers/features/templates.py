@@ -1,51 +1,73 @@
-"""Feature templates. Each yields readable names, once for every occurrence in one parse."""
+"""Feature templates. Each gives readable names, once for every occurrence in one parse.
+
+The same few local structures recur throughout a corpus, so their names are made once.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from functools import lru_cache
+from itertools import chain, combinations, repeat
 
-from delphin import eds, mrs
-
+from alhelpers.corpus.dependencies import Graph
+from alhelpers.corpus.semantics import Semantics
 from alhelpers.corpus.trees import Tree
 
+remembered = lru_cache(2**15)
 
-def config(node: Tree, parent: str = "", grandparent: str = "") -> Iterator[str]:
+
+def config(node: Tree, parent: str = "", grandparent: str = "") -> list[str]:
     """Local configurations of a derivation, after Toutanova and Manning (2002)."""
     labels = [child.label for child in node.children]
-    expansion = f"[{node.label} → {' '.join(labels)}]" if labels else f"[{node.label}]"
-    yield expansion
+    names = list(_configuration(grandparent, parent, node.label, *labels))
+    for child in node.children:
+        names += config(child, node.label, parent)
+    return names
+
+
+@remembered
+def _configuration(grandparent: str, parent: str, label: str, *children: str) -> tuple[str, ...]:
+    expansion = f"[{label} → {' '.join(children)}]" if children else f"[{label}]"
+    names = [expansion]
     if parent:
-        yield f"{parent} > {expansion}"
+        names.append(f"{parent} > {expansion}")
     if grandparent:
-        yield f"{grandparent} > {parent} > {expansion}"
-    for place, child in enumerate(node.children):
-        position = "only" if len(labels) == 1 else "right" if place else "left"
-        yield f"{child.label} as {position} child"
+        names.append(f"{grandparent} > {parent} > {expansion}")
+    for place, child in enumerate(children):
+        position = "only" if len(children) == 1 else "right" if place else "left"
+        names.append(f"{child} as {position} child")
         if place:
-            yield f"{child.label} after sister {labels[place - 1]}"
-        yield from config(child, node.label, parent)
+            names.append(f"{child} after sister {children[place - 1]}")
+    return tuple(names)
 
 
-def ngrams(tree: Tree, prefix: str = "") -> Iterator[str]:
+def ngrams(tree: Tree, prefix: str = "") -> list[str]:
     """Runs of one to four names of the bracketed tree, after Baldridge and Osborne (2003)."""
-    names: list[str] = []
-    joined: list[str] = []  # each name behind the brackets that lead up to it
-    stack, previous = [(tree, 0)], -1
-    while stack:
-        node, depth = stack.pop()
-        names.append(node.label)
-        joined.append(f"{')' * (previous + 1 - depth)} ({node.label}")
-        stack += [(child, depth + 1) for child in reversed(node.children)]
-        previous = depth
-    for first, name in enumerate(names):
-        run = prefix + name
-        yield run
-        for following in joined[first + 1 : first + 4]:
-            run += following
-            yield run
+    labels: list[str] = []
+    steps: list[str] = []  # each label behind the brackets that lead up to it
+
+    def visit(node: Tree, closed: str) -> str:
+        labels.append(node.label)
+        steps.append(f"{closed} ({node.label}")
+        closed = ""
+        for child in node.children:
+            closed = visit(child, closed)
+        return closed + ")"
+
+    visit(tree, "")
+    steps += ["", "", ""]
+    runs = map(_runs, repeat(prefix), labels, steps[1:], steps[2:], steps[3:])
+    return list(chain.from_iterable(runs))
 
 
-def predications(semantics: mrs.MRS) -> Iterator[str]:
+@remembered
+def _runs(prefix: str, label: str, *steps: str) -> list[str]:
+    runs = [prefix + label]
+    for step in filter(None, steps):
+        runs.append(runs[-1] + step)
+    return runs
+
+
+def predications(semantics: Semantics) -> Iterator[str]:
     """The count of an MRS's predications, and their dominance and co-occurrence."""
     scopes: dict[str, list[str]] = defaultdict(list)
     for ep in semantics.rels:
@@ -54,40 +76,48 @@ def predications(semantics: mrs.MRS) -> Iterator[str]:
     for predicate in scopes.get(below.get(semantics.top or "", semantics.top or ""), ()):
         yield f"mrs: top outscopes {predicate}"
     for ep in semantics.rels:
-        yield "mrs: number of predications"
-        yield f"mrs: {ep.predicate}"
-        frame = " ".join(
-            f"{role}:{ep.args[role][:1]}" for role in sorted(ep.args.keys() - {"CARG"})
-        )
-        yield f"mrs: {ep.predicate}({frame})"
+        yield from _predication(ep.predicate, *ep.args.items())
         for role, value in ep.args.items():
-            if role != "CARG":
-                for predicate in scopes.get(below.get(value, value), ()):
+            if (label := below.get(value, value)) in scopes and role != "CARG":
+                for predicate in scopes[label]:
                     yield f"mrs: {ep.predicate} {role} outscopes {predicate}"
     for scope in scopes.values():
-        for one, other in combinations(sorted(scope), 2):
-            yield f"mrs: {one} shares a label with {other}"
+        if len(scope) > 1:
+            for one, other in combinations(sorted(scope), 2):
+                yield f"mrs: {one} shares a label with {other}"
 
 
-def dependencies(graph: eds.EDS) -> Iterator[str]:
+@remembered
+def _predication(predicate: str, *args: tuple[str, str]) -> list[str]:
+    frame = " ".join(f"{role}:{value[:1]}" for role, value in sorted(args) if role != "CARG")
+    return ["mrs: number of predications", f"mrs: {predicate}", f"mrs: {predicate}({frame})"]
+
+
+def dependencies(graph: Graph) -> Iterator[str]:
     """The count of an EDS's nodes, its edges, and edges that meet at a node."""
     nodes = {node.id: node for node in graph.nodes}
     if graph.top in nodes:
         yield f"eds: top {nodes[graph.top].predicate}"
     for node in graph.nodes:
-        yield "eds: number of nodes"
-        head = node.predicate
-        edges = [(role, nodes[to]) for role, to in sorted(node.edges.items()) if to in nodes]
-        for role, target in edges:
-            edge = f"eds: {head} -{role}→ {target.predicate}"
-            yield edge
-            yield f"eds: {head} -{role}→ {_word_class(target.predicate)}"
-            yield f"eds: {_word_class(head)} -{role}→ {target.predicate}"
-            for further, to in target.edges.items():
-                if to in nodes:
-                    yield f"{edge} -{further}→ {nodes[to].predicate}"
-        for (role, one), (next_role, other) in combinations(edges, 2):
-            yield f"eds: {head} with {role} {one.predicate} and {next_role} {other.predicate}"
+        edges = [(role, nodes[to].predicate) for role, to in node.edges.items()]
+        yield from _node(node.predicate, *edges)
+        for role, to in node.edges.items():
+            target = nodes[to]
+            for further, end in target.edges.items():
+                path = f"-{role}→ {target.predicate} -{further}→ {nodes[end].predicate}"
+                yield f"eds: {node.predicate} {path}"
+
+
+@remembered
+def _node(head: str, *edges: tuple[str, str]) -> list[str]:
+    names = ["eds: number of nodes"]
+    for role, target in edges:
+        names.append(f"eds: {head} -{role}→ {target}")
+        names.append(f"eds: {head} -{role}→ {_word_class(target)}")
+        names.append(f"eds: {_word_class(head)} -{role}→ {target}")
+    for (role, one), (next_role, other) in combinations(sorted(edges), 2):
+        names.append(f"eds: {head} with {role} {one} and {next_role} {other}")
+    return names
 
 
 def _word_class(predicate: str) -> str:

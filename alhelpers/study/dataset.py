@@ -6,7 +6,8 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus.treebank import USABLE, Treebank
+from alhelpers.corpus.items import USABLE
+from alhelpers.corpus.treebank import Treebank
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import matrices as features
 from alhelpers.features import packing

@@ -1,0 +1,70 @@
+"""One parse: as the `result` table holds it, and as a feature set sees it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from delphin import mrs, tsdb
+
+from alhelpers.corpus import semantics
+from alhelpers.corpus.profile import RESTORE, Profile, unescape
+from alhelpers.corpus.trees import Tree, read_derivation, read_phrase_structure
+from alhelpers.errors import AlhelpersError
+
+TREES, MRSS = "labelled trees", "MRSs"
+
+
+class Result(NamedTuple):
+    """One parse, with its fields still escaped as in the table."""
+
+    id: int
+    derivation: str
+    tree: str
+    mrs: str
+
+
+class Parse:
+    """What a feature set is given. Each field is read when it is first asked for.
+
+    `tree` and `mrs` are None where the profile has none, or one that cannot be read.
+    """
+
+    def __init__(self, result: Result):
+        self.result = result
+        self.unreadable: set[str] = set()
+
+    @cached_property
+    def derivation(self) -> Tree:
+        try:
+            return read_derivation(unescape(self.result.derivation))
+        except tsdb.TSDBError as error:
+            raise AlhelpersError(f"its derivation has an {str(error)[:80]}. {RESTORE}") from None
+        except ValueError as error:
+            raise AlhelpersError(f"{error}. {RESTORE}") from None
+
+    @cached_property
+    def tree(self) -> Tree | None:
+        """The labelled phrase structure."""
+        try:
+            return read_phrase_structure(unescape(self.result.tree)) if self.result.tree else None
+        except (ValueError, tsdb.TSDBError):
+            self.unreadable.add(TREES)
+            return None
+
+    @cached_property
+    def mrs(self) -> mrs.MRS | None:
+        try:
+            return semantics.decode(unescape(self.result.mrs)) if self.result.mrs else None
+        except (ValueError, tsdb.TSDBError):
+            self.unreadable.add(MRSS)
+            return None
+
+
+def stream_results(profile: Profile) -> Iterator[tuple[int, Result]]:
+    """Each (parse-id, result) of a profile. Old schemas may lack `tree` or `mrs`."""
+    optional = [name for name in ("tree", "mrs") if name in profile.columns("result")]
+    for row in profile.rows(
+        "result", "parse-id", "result-id", "derivation", *optional, escaped=True
+    ):
+        tree = row[3] if "tree" in optional else ""
+        yield row[0], Result(row[1], row[2], tree, row[-1] if "mrs" in optional else "")

@@ -1,0 +1,76 @@
+"""Finding the profiles that are a corpus's sections."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from delphin import tsdb
+
+from alhelpers.corpus.profile import Profile
+from alhelpers.errors import AlhelpersError
+
+# These files mark the folders that we write. Deeper inside a corpus, they are no part of it.
+SUGGESTED, WORKING_COPY = ".suggested", "working-copy.json"
+_TABLES = ("relations", "item", "item.gz", "result", "result.gz")
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+
+
+def find_profiles(path: str | Path) -> list[Profile]:
+    """The profiles at `path`: itself, those below it, or the members of a virtual profile."""
+    path = Path(path).expanduser().resolve()
+    if path.is_file() and path.name.lower().endswith(_ARCHIVES):
+        raise AlhelpersError(f"{path}: this is an archive. Unpack it, and give the folder.")
+    if not path.is_dir():
+        cause = "this is a file" if path.exists() else "no such folder"
+        raise AlhelpersError(
+            f"{path}: {cause}. Check the path: it should be a profile (a folder with a "
+            "`relations` file), a folder of profiles, or a virtual profile."
+        )
+    if (path / "virtual").is_file():
+        folders = _members(path / "virtual")
+    else:
+        folders = list(_search(path, set()))
+    if not folders:
+        raise AlhelpersError(
+            f"{path}: no profile here, as neither it nor a subfolder has a `relations` file. "
+            "Give a profile, or a folder above the profiles."
+        )
+    return [Profile(folder, _name(folder, folders)) for folder in folders]
+
+
+def _search(folder: Path, above: set[Path]) -> Iterator[Path]:
+    if tsdb.is_database_directory(folder):
+        yield folder
+    elif any((folder / table).is_file() for table in _TABLES):
+        raise AlhelpersError(
+            f"{folder}: this section has tables, but no `relations` file to describe them. Copy "
+            "that file from the profile's source, or move the section away."
+        )
+    elif folder.resolve() not in above:  # a link may lead back up
+        for child in sorted(folder.iterdir()):
+            ours = (child / SUGGESTED).is_file() or (child / WORKING_COPY).is_file()
+            if ours and (above or not tsdb.is_database_directory(child)):
+                continue
+            if child.is_dir() and not child.name.startswith("."):
+                yield from _search(child, above | {folder.resolve()})
+
+
+def _name(folder: Path, folders: list[Path]) -> str:
+    """The folder's name, behind as many of its parents' as it takes to tell it from the others."""
+    depth = 1
+    while any(f != folder and f.parts[-depth:] == folder.parts[-depth:] for f in folders):
+        depth += 1
+    return "-".join(folder.parts[-depth:])
+
+
+def _members(virtual: Path) -> list[Path]:
+    names = re.findall(r'"([^"]+)"', virtual.read_text("utf-8-sig", "replace"))
+    folders = {name: virtual.parent.parent / name for name in names}
+    missing = [name for name, folder in folders.items() if not tsdb.is_database_directory(folder)]
+    if missing or not names:
+        cause = f"missing members: {', '.join(missing)}" if missing else "no quoted member names"
+        raise AlhelpersError(
+            f"{virtual}: {cause}. List each member in double quotes, and put those profiles "
+            f"in {virtual.parent.parent}."
+        )
+    return list(folders.values())
