@@ -5,9 +5,10 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE TIMEOUT N
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE TIMEOUT N BATCH SUBSET VARIANCE FOLDS SEED
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
+SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
 .PHONY: help announce reproduce report corpus redwoods suggest lab test lint bench docs
 .NOTPARALLEL:
@@ -31,11 +32,11 @@ announce:
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
 	else echo 'Corpus: the generated demo treebank. For the real one, run `make redwoods` (see data/README.md), or give CORPUS=<dir>.'; fi
 
-reproduce: announce $(READY) ## Run the study [CORPUS=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address]
-	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --preset="$$PRESET" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
+reproduce: announce $(READY) ## Run the study [CORPUS=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0]
+	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build HTML from stored results alone [CORPUS=name] [PRESET=paper|quick] [OUT=dir]
-	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" --preset="$$PRESET" --out="$$OUT"
+	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT"
 
 redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=file] [GRAMMAR=image] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers redwoods --grammar="$$GRAMMAR" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"

@@ -1,5 +1,6 @@
 """Ensemble-based active learning for parse selection (Osborne and Baldridge, 2004)."""
 
+from importlib.metadata import version
 from types import ModuleType
 
 from alhelpers import _released
@@ -8,21 +9,26 @@ from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.explanation import explain
 from alhelpers.desk.suggestions import suggest
 from alhelpers.errors import AlhelpersError
+from alhelpers.parts import versioned
+from alhelpers.report.comparison import compare
 from alhelpers.selection.pool import Pool, whole_pool
 from alhelpers.study.study import Study
 
+__version__ = version("alhelpers")
 __all__ = [
     "AlhelpersError",
     "Annotator",
     "Pool",
     "Study",
     "Treebank",
+    "compare",
     "explain",
     "read_treebank",
     "suggest",
+    "versioned",
     "whole_pool",
 ]
 
 
 def __getattr__(name: str) -> ModuleType:
-    return _released.forward(f"{__name__}.{name}")
+    return _released.forward(name)

@@ -1,15 +1,18 @@
 """The commands behind the Makefile's targets."""
 
 import argparse
-import re
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
+from alhelpers import __version__, paths
+from alhelpers.cache import replacing
 from alhelpers.corpus.recovery import recover, summary
 from alhelpers.desk import suggestions
 from alhelpers.errors import AlhelpersError
-from alhelpers.study.study import Study, default_corpus, project_root
+from alhelpers.study import Study, default_corpus
+from alhelpers.study.presets import PRESETS
 
 
 def reproduce(**options: Any) -> None:
@@ -26,11 +29,21 @@ def report(**options: Any) -> None:
     reproduce(stored=True, **options)
 
 
-def corpus(gold: str = "", grammar: str = "", out: str = "", **options: Any) -> None:
+def notebooks(out: str = ".") -> None:
+    """Copy the notebooks out for editing. Commands given in that folder then run the copies."""
+    target = Path(out).expanduser() / "notebooks"
+    if target.exists():
+        raise AlhelpersError(f"{target}: it exists already, and is not overwritten. Give --out.")
+    with replacing(target) as draft:
+        shutil.copytree(paths.shipped("notebooks"), draft, ignore=shutil.ignore_patterns(".*"))
+    print(f"The notebooks are in {target}")
+
+
+def corpus(gold: str, grammar: str, out: str = "", **options: Any) -> None:
     """Recover a thinned treebank's competing parses with ACE."""
-    if not (gold and grammar):
-        raise AlhelpersError("Give both: make corpus GOLD=<thinned profiles> GRAMMAR=<ACE image>.")
-    target = Path(out) if out else project_root() / "data" / Path(gold).expanduser().resolve().name
+    target = (
+        Path(out) if out else paths.project_root() / "data" / Path(gold).expanduser().resolve().name
+    )
     print(f"{summary(recover(gold, grammar, target, **options))}\nThe corpus is in {target}")
 
 
@@ -38,7 +51,7 @@ def redwoods(**options: Any) -> None:
     """Download the ERG's Verbmobil profiles and grammar, and build data/redwoods."""
     from alhelpers.corpus.redwoods import build_redwoods
 
-    target = project_root() / "data" / "redwoods"
+    target = paths.project_root() / "data" / "redwoods"
     print(f"{summary(build_redwoods(target, **options))}\nThe corpus is in {target}")
 
 
@@ -51,36 +64,70 @@ def suggest(corpus: str = "", out: str = "suggestions", **options: Any) -> None:
         print(f"Their profile is {Path(out, 'profile')}")
 
 
-_COMMANDS: dict[Any, str] = {
-    reproduce: "corpus preset out jobs scheduler",
-    report: "corpus preset out",
-    corpus: "gold grammar out ace timeout jobs",
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not above 0")
+    return int(text)
+
+
+def processes(text: str) -> int:
+    return -1 if text == "-1" else count(text)
+
+
+_SETTINGS = "preset batch subset variance folds seed"
+_COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
+    reproduce: f"corpus out jobs scheduler {_SETTINGS}",
+    report: f"corpus out {_SETTINGS}",
+    notebooks: "out",
+    corpus: "gold! grammar! out ace timeout jobs",
     redwoods: "grammar ace timeout jobs",
     suggest: "corpus n out jobs",
 }
-_INTEGERS = {"jobs", "n", "timeout"}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "corpus": {"help": "a profile or a folder of them; for report, a name in data/results"},
+    "out": {"help": "the folder to write in"},
+    "jobs": {"type": processes, "help": "processes; by default one for each core"},
+    "scheduler": {"help": "the address of a Dask scheduler"},
+    "preset": {"choices": list(PRESETS)},
+    "batch": {"type": count, "help": "sentences annotated in each round"},
+    "subset": {"type": count, "help": "sentences that a round chooses from"},
+    "variance": {"type": float, "help": "of the models' prior"},
+    "folds": {"type": count, "help": "how many of the ten folds get curves"},
+    "seed": {"type": int},
+    "gold": {"help": "the thinned profiles"},
+    "grammar": {"help": "a grammar image for ACE"},
+    "ace": {"help": "the ACE program"},
+    "timeout": {"type": count, "help": "seconds for one sentence"},
+    "n": {"type": count, "help": "how many sentences"},
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m alhelpers")
-    commands = parser.add_subparsers(required=True)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="command")
     for command, names in _COMMANDS.items():
-        own = commands.add_parser(command.__name__, help=command.__doc__)
+        own = commands.add_parser(
+            command.__name__, help=command.__doc__, argument_default=argparse.SUPPRESS
+        )
         own.set_defaults(command=command)
         for name in names.split():
-            own.add_argument(f"--{name}", default="")
+            option = name.rstrip("!")
+            own.add_argument(f"--{option}", required=option != name, **_OPTIONS[option])
     # Make passes every variable, and an empty one means the default.
-    options = {name: value for name, value in vars(parser.parse_args(arguments)).items() if value}
-    for name in _INTEGERS & options.keys():
-        if not re.fullmatch("0*[1-9][0-9]*" + "|-1" * (name == "jobs"), options[name]):
-            sys.exit(f"error: {name.upper()} is {options[name]!r}. Give a whole number above 0.")
-        options[name] = int(options[name])
+    unset = {f"--{option}=" for option in _OPTIONS}
+    given = [a for a in (sys.argv[1:] if arguments is None else arguments) if a not in unset]
+    options = vars(parser.parse_args(given))
     try:
         options.pop("command")(**options)
-    except (AlhelpersError, OSError) as error:
+    except AlhelpersError as error:
         sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
     except KeyboardInterrupt:
-        sys.exit("Stopped. The same command resumes from here.")
+        sys.exit("\nStopped. The same command resumes from here.")
 
 
 if __name__ == "__main__":

@@ -2,18 +2,33 @@
 
 import ast
 import difflib
+import tempfile
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
+from alhelpers import paths
+from alhelpers.corpus import demo
 from alhelpers.errors import AlhelpersError
 from alhelpers.plots import style
 from alhelpers.report import limits
-from alhelpers.study.study import Study, project_root
+from alhelpers.study import Study
+
+_COMMON = {
+    "corpus": str,
+    "preset": str,
+    "stored": bool,
+    "out": str,
+    "jobs": int,
+    "scheduler": str,
+    "seed": int,
+}
+_SETTINGS = {"batch": int, "subset": int, "variance": float, "folds": int}
 
 
 def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:
@@ -27,7 +42,8 @@ def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:
             )
             raise AlhelpersError(f"Unknown parameter `{name}`.{hint} Known: {', '.join(types)}.")
     for name, kind in types.items():
-        if type(namespace.get(name)) is not kind:  # `-p stored false` arrives as a true string
+        # `-p stored false` arrives as a true string.
+        if type(namespace.get(name)) not in ((int, float) if kind is float else (kind,)):
             raise AlhelpersError(
                 f"The parameter `{name}` is {namespace.get(name)!r}. Give a Python {kind.__name__}."
             )
@@ -36,7 +52,7 @@ def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:
 
 def path(given: str) -> str:
     """A notebook's relative paths start at the checkout, like those given to make."""
-    return str(project_root() / given) if given and not given.startswith("~") else given
+    return str(paths.project_root() / given) if given and not given.startswith("~") else given
 
 
 def say(markdown: str) -> None:
@@ -50,40 +66,70 @@ def show(content: pd.DataFrame | str) -> None:
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'))
 
 
+def show_figure(figure: Figure, study: Study) -> None:
+    """Show a figure without keeping it."""
+    signed = style.sign(figure, f"Corpus {study.name}.", study.warnings)
+    display(Image(style.png(signed), alt=figure.axes[0].get_title("left")))
+
+
 def warn(*warnings: str) -> None:
     for warning in warnings:
         show(f'<p style="color:{style.ALERT}"><b>{escape(warning)}</b></p>')
 
 
 class Page:
-    """One notebook of the study. `name` is its file name, which each of its figures carries."""
+    """One notebook of the study. `name` is its file name, which each of its figures carries.
 
-    def __init__(self, name: str, namespace: Mapping[str, Any]):
-        given = parameters(
-            namespace,
-            corpus=str,
-            preset=str,
-            stored=bool,
-            out=str,
-            jobs=int,
-            scheduler=str,
-            seed=int,
-        )
+    Its `study` is made from the notebook's parameters, and any `feature_sets` or `models`.
+    """
+
+    def __init__(self, name: str, namespace: Mapping[str, Any], **parts: Any):
+        settings = {key: kind for key, kind in _SETTINGS.items() if key in namespace}
+        given = parameters(namespace, **_COMMON, **settings)
         given["out"] = path(given["out"])
         if not given["stored"]:
             given["corpus"] = path(given["corpus"])
-        self.name, self.study = name, Study(**given)
+        self.name, self.study = name, Study(**given, **parts)
         show(f"<p>Corpus: <b>{escape(self.study.name)}</b></p>")
         warn(*self.study.warnings)
 
+    def read(self, table: str, notebook: str) -> pd.DataFrame:
+        """A table that another notebook writes. That one is run first, if the table is stale."""
+        study = self.study
+        current = table in study.results and study.results.provenance[table] == study.provenance
+        if not (study.stored or current):
+            if study.settings.own:
+                raise AlhelpersError(
+                    f"Run {notebook} first, with the same feature sets and models."
+                )
+            from alhelpers.report import build  # papermill is slow to import
+
+            source = paths.find(f"notebooks/{notebook}.ipynb")
+            with tempfile.TemporaryDirectory() as scratch:
+                build.execute(source, Path(scratch, source.name), **build.parameters_of(study))
+        return study.results[table]
+
+    def live_study(self) -> Study:
+        """For cells that need sentences, which stored results do not hold."""
+        if not self.study.stored:
+            return self.study
+        warn("Stored results hold no sentences, so what follows is on the generated demo treebank.")
+        return Study(demo.demo_profile(), jobs=self.study.jobs, folds=3)
+
     def figure(self, name: str, figure: Figure) -> None:
         """Show a figure, and keep it in `figures/<corpus>/` as PNG and PDF."""
-        study = self.study
-        source = f"Corpus {study.name}. Drawn by notebooks/{self.name}.ipynb."
-        file = style.save(figure, study.out / "figures" / study.name / name, source, study.warnings)
-        title = figure.axes[0].get_title("left") or name
-        display(Image(file.read_bytes(), alt=title))
+        source = f"Corpus {self.study.name}. Drawn by notebooks/{self.name}.ipynb."
+        style.save(figure, self._figures / name, source, self.study.warnings)
+        self.recall(name, figure.axes[0].get_title("left") or name)
+
+    def recall(self, name: str, description: str) -> None:
+        """Show a figure that has been kept."""
+        display(Image((self._figures / f"{name}.png").read_bytes(), alt=description))
+
+    @property
+    def _figures(self) -> Path:
+        return self.study.out / "figures" / self.study.name
 
     def close(self) -> None:
         """The corpus's limits, and what produced the results."""
-        show(limits.footer(self.study.provenance))
+        show(limits.footer(self.study.provenance, self.study.results))

@@ -57,3 +57,10 @@ def identify(part: Callable) -> str | None:
     if home.startswith("alhelpers.") and getattr(sys.modules[home], name_of(part), None) is part:
         return f"{home}.{name_of(part)} {getattr(part, 'whole_pool', False)}"
     return None
+
+
+def labelled(label: str, part: Callable) -> Callable:
+    """Two lambdas, or two closures of one function, differ only in what the user calls them."""
+    if isinstance(part, Marked) and part.version:
+        return mark(part, version=f"{part.version} as {label}")
+    return part

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
-from alhelpers import Study
-from alhelpers.study import experiments, extensions
+from alhelpers import Study, experiments, extensions
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
@@ -36,7 +35,7 @@ def test_committed_statistics_follow_from_the_committed_curves(corpus, derived):
 def test_the_example_of_a_new_method_runs(study, tmp_path, monkeypatch, capsys):
     code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text("utf-8"), re.S)[-1]
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("alhelpers.study.default_corpus", lambda: study.corpus)
+    monkeypatch.setattr("alhelpers.study.study.default_corpus", lambda: study.corpus)
     exec(code, {"__name__": "__main__"})
     assert re.match(r"-?\d+\.\d \[", capsys.readouterr().out)
     assert (tmp_path / "mine.png").stat().st_size > 5000

@@ -81,7 +81,7 @@ def _representatives(
                 return True
             for role, value in rels[k].args.items():
                 if value[0] == "h" and role != "ARG0":
-                    for lower in scopes.get(value) or scopes.get(below.get(value, ""), ()):
+                    for lower in scopes.get(value) or scopes.get(below.get(value, ""), []):
                         if lower not in seen:
                             seen.add(lower)
                             others.append(lower)

@@ -1,4 +1,4 @@
-"""The study's best method, put to work on a treebank that is still being annotated."""
+"""A selection method, put to work on a treebank that is still being annotated."""
 
 import warnings
 from collections.abc import Collection
@@ -13,17 +13,18 @@ from alhelpers.corpus.items import OPEN, USABLE
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.features.matrices import extract_features
-from alhelpers.models.loglinear import Ensemble
+from alhelpers.models import Ensemble
 from alhelpers.selection.benefit import frugal
 from alhelpers.selection.cost_model import expected_costs
-from alhelpers.selection.pool import VISIBLE, Pool, choose
+from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
 from alhelpers.study.stopping import WINDOW
 
 
 class Advisor:
     """Ranks the open sentences. A sentence is known by its row in `items`."""
 
-    def __init__(self, treebank: Treebank, jobs: int = -1):
+    def __init__(self, treebank: Treebank, jobs: int = -1, method: Method = frugal):
+        self.method = method
         rows = treebank.having(USABLE, OPEN)
         self.features = extract_features(treebank, rows, jobs)
         self.items = rows.reset_index(names="label")
@@ -59,7 +60,7 @@ class Advisor:
         pool = Pool(
             self._visible, candidates, unannotated, paid, self.ensemble, count, rng, self._memo
         )
-        rows, scores = choose(frugal, pool)
+        rows, scores = choose(self.method, pool)
         return self.items.loc[rows].assign(
             expected_decisions=expected_costs(pool)[rows], score=scores
         )

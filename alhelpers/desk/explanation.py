@@ -16,9 +16,8 @@ from alhelpers.corpus.trees import Tree, read_derivation
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import packing
 from alhelpers.features.matrices import Features, extract_features
-from alhelpers.models.loglinear import Ensemble
+from alhelpers.models import Ensemble
 from alhelpers.plots.drawing import draw
-from alhelpers.study.study import DEMO_NOTE
 
 _FEATURES_SHOWN = 12
 
@@ -65,10 +64,11 @@ def explain(
     order = np.argsort(-beliefs["product"].log_p, kind="stable")
     votes = {name: beliefs[name].is_best() for name in ensemble.committee}
     # Each model's favourite and the annotator's are listed, however low the product puts them.
-    wanted = {beliefs[name].best()[0] for name in votes} | {target["gold_rank"].item()}
+    gold = target["gold_rank"].item()
+    wanted = {beliefs[name].best()[0] for name in votes} | {gold}
     listed = [k for rank, k in enumerate(order) if rank < max(top, 2) or k in wanted]
     parses = pd.DataFrame(
-        {"result": results[k].id, "preferred": "yes" * (results[k].id == target["gold"].item())}
+        {"result": results[k].id, "preferred": "yes" if k == gold else ""}
         | {name: beliefs[name].p[k] for name in ("product", *votes)}
         | {"votes": ", ".join(name for name, best in votes.items() if best[k])}
         for k in listed
@@ -79,7 +79,7 @@ def explain(
         parses,
         _separating(features, ensemble, order[0], order[1]),
         [read_derivation(unescape(results[k].derivation)) for k in order[:2]],
-        f"{DEMO_NOTE}. {note}" if demo.is_demo(treebank) else note,
+        f"{demo.NOTE}. {note}" if demo.is_demo(treebank) else note,
     )
 
 

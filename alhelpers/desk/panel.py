@@ -20,7 +20,9 @@ class Panel(widgets.VBox):
     def __init__(self, annotator: Annotator):
         self.annotator, self._first, self._closed = annotator, 0, False
         self._questions: list[Question] = []
-        self._demo = demo.is_demo(annotator.copy.treebank)
+        self._warning = ""
+        if demo.is_demo(annotator.copy.treebank):
+            self._warning = f'<b style="color:{ALERT}">Generated demo treebank</b> · '
         self.status, self.sentence, self.tree, self.message = (_text() for _ in range(4))
         actions = {
             "Accept": annotator.accept,
@@ -82,9 +84,7 @@ class Panel(widgets.VBox):
         annotator = self.annotator
         narrowing = None if self._closed else annotator.narrowing
         self.status.value = (
-            f'<b style="color:{ALERT}">Generated demo treebank</b> · '
-            * self._demo
-            + f"Decisions spent: <b>{annotator.spent}</b> · "
+            f"{self._warning}Decisions spent: <b>{annotator.spent}</b> · "
             f"Annotated: <b>{len(annotator.advisor.annotated):,}</b> · "
             f"Open: {len(annotator.advisor.open):,} · Left in this batch: {annotator.left_in_batch}"
         )
@@ -113,7 +113,8 @@ class Panel(widgets.VBox):
         )
 
     def _show_questions(self, questions: list[Question]) -> None:
-        self._first *= self._first < len(questions)
+        if self._first >= len(questions):
+            self._first = 0
         self._questions = questions[self._first : self._first + _PAGE]
         for k, row in enumerate(self.rows):
             row.layout.display = None if k < len(self._questions) else "none"

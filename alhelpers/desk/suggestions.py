@@ -1,7 +1,7 @@
 """What to annotate next, and how far annotation has come."""
 
-import shutil
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import joblib
@@ -9,20 +9,20 @@ import pandas as pd
 
 from alhelpers.cache import replacing
 from alhelpers.corpus import demo, writing
+from alhelpers.corpus.sections import SUGGESTED
 from alhelpers.corpus.treebank import Treebank, read_treebank
 from alhelpers.desk.advisor import Advisor
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.matrices import extract_features
+from alhelpers.selection import Method, frugal
 from alhelpers.study import statistics, stopping
 from alhelpers.study.accuracy import score_fold
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.results import write_csv
 from alhelpers.study.runs import run_all
 from alhelpers.study.statistics import Estimate
-from alhelpers.study.study import DEMO_NOTE
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
-_STAMP = ".suggested"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class Suggestions:
     table: pd.DataFrame  # section, id, text, parses, expected_decisions and score, best first
     accuracy: Estimate | None  # of the product in tenfold cross-validation, in percent
     signal: float | None  # see `stopping`
+    unreadable: dict[str, int] = field(default_factory=dict)  # parses, by field
 
     def __str__(self) -> str:
         accuracy = (
@@ -43,13 +44,17 @@ class Suggestions:
                 f"the last {stopping.WINDOW} annotations changed {self.signal:.1f}% of the open "
                 f"sentences' top parses, and the threshold is {stopping.THRESHOLD:g}%: {advice}"
             )
-        lines = [DEMO_NOTE] * demo.is_demo(self.treebank) + [
+        lines = [
             repr(self.treebank),
             f"Cross-validated accuracy: {accuracy}",
             f"Stopping signal: {signal}",
             f"Suggested: {len(self.table)} sentences, for about "
             f"{self.table['expected_decisions'].sum():.0f} decisions",
         ]
+        if demo.is_demo(self.treebank):
+            lines.insert(0, demo.NOTE)
+        for name, count in self.unreadable.items():
+            lines.append(f"Parses kept although their {name} could not be read: {count:,}")
         return "\n".join(lines)
 
     def write(self, out: str | Path) -> None:
@@ -67,24 +72,28 @@ class Suggestions:
                     profile = profiles[str(section)]
                     place = writing.place(draft, profile, profiles.values())
                     writing.copy_items(profile, set(rows["id"]), place)
-                (draft / _STAMP).write_text(_digest(draft))
+                (draft / SUGGESTED).write_text(_digest(draft))
         # Without the byte-order mark, Excel does not read the text as UTF-8.
         write_csv(self.table.round({"expected_decisions": 1}), out / "suggestions.csv", "utf-8-sig")
 
 
-def suggest(corpus: str | Path, n: int = 20, *, jobs: int = -1) -> Suggestions:
-    """Train on the annotated sentences of `corpus`, and choose `n` of the others with frugal."""
+def suggest(
+    corpus: str | Path, n: int = 20, *, jobs: int = -1, method: Method = frugal
+) -> Suggestions:
+    """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`."""
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
     treebank, accuracy = read_treebank(corpus), None
-    advisor = Advisor(treebank, jobs)
+    advisor = Advisor(treebank, jobs, method)
     if len(advisor.annotated) >= FOLDS:
         data = Dataset.of(treebank, extract_features(treebank, jobs=jobs).matrices)
         folds = run_all(score_fold, data, [(fold, 0) for fold in range(FOLDS)], jobs)
         scores = pd.concat(table for table, _ in folds).query("model == 'product'")
         accuracy = statistics.mean(scores["accuracy"])
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
-    return Suggestions(treebank, table, accuracy, advisor.stopping_signal())
+    return Suggestions(
+        treebank, table, accuracy, advisor.stopping_signal(), advisor.features.unreadable
+    )
 
 
 def _digest(folder: Path) -> str:
@@ -96,10 +105,12 @@ def _clear(profile: Path) -> None:
     """Remove the last suggestions, unless someone has worked in them since."""
     if not profile.exists():
         return
-    stamp = profile / _STAMP
+    stamp = profile / SUGGESTED
     if not stamp.is_file() or stamp.read_text() != _digest(profile):
         raise AlhelpersError(
             f"{profile}: it has changed since it was suggested, and may hold annotations. "
             "Move it, or give another OUT."
         )
-    shutil.rmtree(profile)
+    # Moved away first, since a half-removed profile would look like one that was worked in.
+    with tempfile.TemporaryDirectory(dir=profile.parent, prefix=".draft-") as scratch:
+        profile.rename(Path(scratch, "old"))

@@ -16,13 +16,12 @@ from alhelpers.cache import replacing
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import NOT_ANNOTATED, REJECTED, read_annotations
 from alhelpers.corpus.profile import Profile
-from alhelpers.corpus.sections import find_profiles
+from alhelpers.corpus.sections import WORKING_COPY, find_profiles
 from alhelpers.corpus.treebank import read_treebank
 from alhelpers.corpus.writing import Row
 from alhelpers.errors import AlhelpersError
 
 FORMAT = 1
-_MARK = "working-copy.json"
 _TABLES = ("tree", "decision", "preference")
 
 
@@ -31,7 +30,7 @@ class WorkingCopy:
 
     def __init__(self, source: str | Path, path: str | Path):
         self.path = Path(path).expanduser().resolve()
-        if not (self.path / _MARK).is_file():
+        if not (self.path / WORKING_COPY).is_file():
             _create(source, self.path)
         _check(source, self.path)
         # The system drops this lock when its process dies, so a killed kernel leaves none.
@@ -118,7 +117,9 @@ def _create(source: str | Path, path: Path) -> None:
     with replacing(path) as draft:
         for profile in profiles:
             _copy(profile, writing.place(draft, profile, profiles))
-        (draft / _MARK).write_text(json.dumps({"format": FORMAT, "items": _identity(source)}))
+        (draft / WORKING_COPY).write_text(
+            json.dumps({"format": FORMAT, "items": _identity(source)})
+        )
 
 
 def _copy(profile: Profile, path: Path) -> None:
@@ -145,15 +146,15 @@ def _identity(source: str | Path) -> str:
 
 def _check(source: str | Path, path: Path) -> None:
     try:
-        mark = json.loads((path / _MARK).read_bytes())
+        mark = json.loads((path / WORKING_COPY).read_bytes())
         version, items = int(mark["format"]), mark["items"]
     except (ValueError, KeyError, TypeError) as error:
         raise AlhelpersError(
-            f"{path / _MARK}: it is damaged ({error}). The annotations are intact: give this "
-            "folder as the corpus, with a new path for its working copy."
+            f"{path / WORKING_COPY}: it is damaged ({error}). The annotations are intact: give "
+            "this folder as the corpus, with a new path for its working copy."
         ) from None
     if version > FORMAT:
-        raise AlhelpersError(f"{path / _MARK}: a later release wrote it. Upgrade alhelpers.")
+        raise AlhelpersError(f"{path / WORKING_COPY}: a later release wrote it. Upgrade alhelpers.")
     if items != _identity(source):
         raise AlhelpersError(
             f"{path}: this is a working copy of another corpus than {source}. Give another path."

@@ -11,8 +11,6 @@ from alhelpers.corpus.parses import Parse, Result
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.views import VIEWS, FeatureSet
 
-FEATURE_SETS = tuple(VIEWS)
-
 
 class Counts(NamedTuple):
     """Feature `names[j]` has the counts `patterns[:, pattern[j]]`, less their minimum.

@@ -1,9 +1,11 @@
 """Counting the features of many sentences: on all cores, in chunks that survive a kill."""
 
+import gc
 import hashlib
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
@@ -79,6 +81,19 @@ def _entry(
     return entry("counts", feature_sets, digest.hexdigest())
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Python's search for cycles would take a quarter of the time, and there are none to find."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@without_collection()
 def _count(
     chunk: list[tuple[int, list[Result]]],
     places: list[str],

@@ -37,6 +37,11 @@ class Features:
     vocabularies: dict[str, Vocabulary]
     unreadable: dict[str, int]  # parses that were kept, though this field could not be read
 
+    def __or__(self, other: "Features") -> "Features":
+        """With the feature sets of `other` added, or in place of those of the same name."""
+        vocabularies = self.vocabularies | other.vocabularies
+        return Features(self.matrices | other.matrices, vocabularies, self.unreadable)
+
 
 def version() -> str:
     return extraction.version()
@@ -66,6 +71,7 @@ def extract_features(
     )
 
 
+@extraction.without_collection()
 def _build(
     treebank: Treebank, items: pd.DataFrame, jobs: int, feature_sets: Mapping[str, FeatureSet]
 ) -> tuple[Any, ...]:

@@ -44,19 +44,19 @@ def ngrams(tree: Tree, prefix: str = "") -> list[str]:
     """Runs of one to four names of the bracketed tree, after Baldridge and Osborne (2003)."""
     labels: list[str] = []
     steps: list[str] = []  # each label behind the brackets that lead up to it
-
-    def visit(node: Tree, closed: str) -> str:
-        labels.append(node.label)
-        steps.append(f"{closed} ({node.label}")
-        closed = ""
-        for child in node.children:
-            closed = visit(child, closed)
-        return closed + ")"
-
-    visit(tree, "")
+    _flatten(tree, "", labels, steps)
     steps += ["", "", ""]
     runs = map(_runs, repeat(prefix), labels, steps[1:], steps[2:], steps[3:])
     return list(chain.from_iterable(runs))
+
+
+def _flatten(node: Tree, closed: str, labels: list[str], steps: list[str]) -> str:
+    labels.append(node.label)
+    steps.append(f"{closed} ({node.label}")
+    closed = ""
+    for child in node.children:
+        closed = _flatten(child, closed, labels, steps)
+    return closed + ")"
 
 
 @remembered

@@ -1,1 +1,22 @@
-"""x"""
+"""Parse rankers: from a feature matrix to a distribution over each sentence's parses.
+
+A `Model` is anything that is made from a matrix, learns from rows of it, and predicts. `LogLinear`
+is the paper's, and `Perceptron` is another. An `Ensemble` holds several, and their product.
+"""
+
+from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.ensemble import Ensemble, Model
+from alhelpers.models.loglinear import TOLERANCE, VARIANCE, LogLinear, predict
+from alhelpers.models.perceptron import Perceptron
+
+__all__ = [
+    "TOLERANCE",
+    "VARIANCE",
+    "Distribution",
+    "Ensemble",
+    "LogLinear",
+    "Model",
+    "Perceptron",
+    "predict",
+    "product",
+]

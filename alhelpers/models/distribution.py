@@ -9,6 +9,7 @@ import numpy as np
 from alhelpers.models.kernels import exps, logs
 
 _TIE = 1e-9  # equal scores may differ in the order of their sums
+_LOWEST = -1e100  # finite, so that sums and differences of scores are numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,13 @@ class Distribution:
 
     log_p: np.ndarray
     parses: np.ndarray
+
+    @classmethod
+    def of_scores(cls, scores: np.ndarray, parses: np.ndarray) -> "Distribution":
+        """P ∝ exp(score) within each sentence. A score of -inf stands for a very small P."""
+        shape = cls(np.maximum(np.asarray(scores, float), _LOWEST), np.asarray(parses))
+        scores = shape.log_p - shape.per_parse(shape.max(shape.log_p))
+        return cls(scores - shape.per_parse(logs(shape.sum(exps(scores)))), shape.parses)
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -56,7 +64,5 @@ class Distribution:
 
 def product(experts: Sequence[Distribution], power: float = 1.0) -> Distribution:
     """The renormalised product of experts (Hinton, 1999), each raised to `power`."""
-    first = experts[0]
     scores = power * np.sum([expert.log_p for expert in experts], axis=0)
-    scores -= first.per_parse(first.max(scores))
-    return Distribution(scores - first.per_parse(logs(first.sum(exps(scores)))), first.parses)
+    return Distribution.of_scores(scores, experts[0].parses)

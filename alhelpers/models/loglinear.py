@@ -1,13 +1,13 @@
-"""The log-linear parse ranker, and the ensemble of one ranker per feature set."""
+"""The log-linear parse ranker."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.packing import MEMBER, PARSE, TERM, Packed, member_patterns
 from alhelpers.models import kernels
-from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.distribution import Distribution
 
 VARIANCE = 1.0
 TOLERANCE = 1e-3
@@ -118,44 +118,3 @@ def predict(matrix: Packed, sentences: np.ndarray, weights: np.ndarray) -> Distr
     parses = np.diff(matrix.starts[:, PARSE])
     rows = np.arange(len(parses))[sentences]  # checks the bounds, which the kernels do not
     return Distribution(kernels.log_probabilities(matrix, rows, weights), parses[rows])
-
-
-class Ensemble:
-    """One model per feature set, and their product. A model is refitted only when it is asked."""
-
-    def __init__(self, matrices: Mapping[str, Packed], variance: float = VARIANCE):
-        self.matrices = dict(matrices)
-        self._models = {name: LogLinear(matrix, variance) for name, matrix in matrices.items()}
-        self.sentences = self.gold = np.zeros(0, np.int64)
-
-    @property
-    def committee(self) -> list[str]:
-        """The single models. One with no features has no opinion, and gets no vote."""
-        return [name for name, m in self.matrices.items() if len(m.size)] or list(self.matrices)
-
-    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "Ensemble":
-        self.sentences = np.concatenate([self.sentences, np.asarray(sentences, np.int64)])
-        self.gold = np.concatenate([self.gold, np.asarray(gold, np.int64)])
-        return self
-
-    def model(self, name: str) -> LogLinear:
-        if name not in self._models:
-            names = ", ".join([*self._models, "product"])
-            raise AlhelpersError(f"There is no model {name!r}. Choose from: {names}.")
-        model = self._models[name]
-        seen = len(model.sentences)
-        return model.learn(self.sentences[seen:], self.gold[seen:])
-
-    def predict(
-        self, name: str, sentences: np.ndarray, matrices: Mapping[str, Packed] | None = None
-    ) -> Distribution:
-        """P under one feature set's model, or under "product"."""
-        if name == "product":
-            return self.predict_all(sentences, matrices)[name]
-        return self.model(name).predict(sentences, matrices[name] if matrices else None)
-
-    def predict_all(
-        self, sentences: np.ndarray, matrices: Mapping[str, Packed] | None = None
-    ) -> dict[str, Distribution]:
-        singles = {name: self.predict(name, sentences, matrices) for name in self.matrices}
-        return singles | {"product": product(list(singles.values()))}

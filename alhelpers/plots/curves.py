@@ -1,6 +1,7 @@
 """Learning curves, with bands and direct labels."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
-from alhelpers.plots.style import DASHES, GREY, colour, styled
+from alhelpers.plots.style import GREY, colour, dashes, styled
 from alhelpers.study.statistics import by_name, on_common_axis
 
 
@@ -33,8 +34,8 @@ def learning_curves(
         band = stdtrit(n - 1, 0.975) * folds.std(axis=0, ddof=1) / n**0.5 if n > 1 else 0
         method, model = named[name].iloc[0][["method", "model"]]
         axes.fill_between(costs, mean - band, mean + band, color=colour(method), alpha=0.11, lw=0)
-        axes.plot(costs, mean, DASHES[model], color=colour(method), lw=1.8)
-        labels.append((mean[-1], name, colour(method), DASHES[model]))
+        axes.plot(costs, mean, ls=dashes(model), color=colour(method), lw=1.8)
+        labels.append((mean[-1], name, colour(method), dashes(model)))
         early.append(mean[len(mean) // 25])
         highest.append(mean.max())
     # The first few sentences would squeeze the part where methods differ into a sliver.
@@ -48,11 +49,11 @@ def learning_curves(
     return figure
 
 
-def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, str]]) -> None:
+def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, Any]]) -> None:
     """Write each (height, text, colour, dashes) at the right edge, clear of the one above."""
     bottom, top = axes.get_ylim()
     end, place = axes.get_xlim()[1], np.inf
-    for height, text, ink, dashes in sorted(labels, reverse=True):
+    for height, text, ink, line in sorted(labels, key=lambda label: -label[0]):
         place = min(height, place - 0.055 * (top - bottom))
         axes.annotate(
             text,
@@ -62,5 +63,5 @@ def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, str]]) -> Non
             va="center",
             weight="bold",
             annotation_clip=False,
-            arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": dashes, "relpos": (0, 0.5)},
+            arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": line, "relpos": (0, 0.5)},
         )

@@ -30,7 +30,7 @@ def draw(tree: Tree, marked: Collection[tuple[int, int, str]] = ()) -> str:
             line(middle, y, middle, floor, "#ccc")
             text(middle, floor, node.form, 'font-style="italic" font-size="13"')
         stands_out = (node.start, node.end, node.label) in marked
-        text(middle, y, node.label, 'fill="#c24e00" font-weight="bold"' * stands_out)
+        text(middle, y, node.label, 'fill="#c24e00" font-weight="bold"' if stands_out else "")
         return middle
 
     place(tree, 0, 14)

@@ -3,8 +3,9 @@
 import zlib
 from collections.abc import Callable, Sequence
 from functools import wraps
+from io import BytesIO
 from pathlib import Path
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -49,6 +50,10 @@ def colour(method: str) -> str:
     return COLOURS.get(method, _SPARE[zlib.crc32(method.encode()) % len(_SPARE)])
 
 
+def dashes(model: str) -> Any:
+    return DASHES.get(model, (0, (6, 1.5, *[1, 1.5] * (2 + zlib.crc32(model.encode()) % 2))))
+
+
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
@@ -58,17 +63,28 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     return in_style
 
 
+@styled
+def sign(figure: Figure, source: str, warnings: Sequence[str]) -> Figure:
+    """Write the source and any warnings under the figure."""
+    line = 0.17 / figure.get_figheight()
+    for k, text in enumerate([*warnings, source]):
+        style = {"color": ALERT, "weight": "bold"} if k < len(warnings) else {"color": GREY}
+        figure.text(0.01, -line * (k + 0.3), text, fontsize=8, va="top", fontdict=style)
+    return figure
+
+
 def save(figure: Figure, stem: Path, source: str, warnings: Sequence[str]) -> Path:
-    """Write PNG and PDF, with the source and any warnings under the figure. Returns the PNG."""
+    """Write PNG and PDF, signed. Returns the PNG."""
+    sign(figure, source, warnings)
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        line = 0.17 / figure.get_figheight()
-        for k, text in enumerate([*warnings, source]):
-            warns = k < len(warnings)
-            style = {"color": ALERT, "weight": "bold"} if warns else {"color": GREY}
-            figure.text(0.01, -line * (k + 0.3), text, fontsize=8, va="top", fontdict=style)
         # With no dates or versions inside, the same results give the same bytes.
         for kind, blank in (("pdf", "CreationDate"), ("png", "Software")):
             file = stem.parent / f"{stem.name}.{kind}"
             with replacing(file) as draft:
                 figure.savefig(draft, dpi=140, bbox_inches="tight", metadata={blank: None})
     return file
+
+
+def png(figure: Figure) -> bytes:
+    figure.savefig(stream := BytesIO(), dpi=140, bbox_inches="tight")
+    return stream.getvalue()

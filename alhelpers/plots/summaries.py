@@ -35,7 +35,7 @@ def intervals(
     figure = Figure(figsize=(8, 1.1 + 0.36 * len(estimates)))
     axes, ink = figure.subplots(), colour(method) if method else INK
     known = estimates.replace([np.inf, -np.inf], np.nan)
-    numbers = np.append(known.to_numpy(float).ravel(), [0, 1] * zero)
+    numbers = np.append(known.to_numpy(float).ravel(), [0, 1] if zero else [])
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     low, high = low - 0.06 * (high - low) - 0.1, high + 0.06 * (high - low) + 0.1
     for y, (_, row) in enumerate(estimates.iterrows()):

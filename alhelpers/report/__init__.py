@@ -1,1 +1,4 @@
-"""From stored results to tables, findings and HTML pages."""
+"""From results to what is read: `tables`, `words`, a `comparison`, and HTML `pages`.
+
+`build` runs the notebooks in turn, and renders each.
+"""

@@ -2,42 +2,61 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import papermill
+from jupyter_client import KernelManager
 from nbclient.exceptions import DeadKernelError
 
+from alhelpers import paths
 from alhelpers.errors import AlhelpersError
 from alhelpers.report import pages
-from alhelpers.study.study import Study, project_root
+from alhelpers.study import Study
 
 
 def notebooks() -> list[Path]:
     """The numbered notebooks. The others are tools, and no part of a report."""
-    folder = project_root() / "notebooks"
-    if not (found := sorted(folder.glob("[0-9][0-9]-*.ipynb"))):
-        raise AlhelpersError(f"{folder}: no notebooks. Run this in a checkout of alhelpers.")
-    return found
+    return sorted(paths.find("notebooks/01-corpus.ipynb").parent.glob("[0-9][0-9]-*.ipynb"))
 
 
-def execute(notebook: Path, output: Path, **parameters: object) -> None:
+@contextmanager
+def kernel(folder: Path) -> Iterator[KernelManager]:
+    """One kernel can serve many notebooks, which spares each its imports and its workers."""
     # Someone's own `python3` kernel may belong to another environment.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    manager = KernelManager(kernel_name="python3")
+    quiet = ["--IPKernelApp.log_level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
+    manager.start_kernel(cwd=str(folder), extra_arguments=quiet)
+    try:
+        yield manager
+    finally:
+        manager.shutdown_kernel()
+
+
+def execute(
+    notebook: Path, output: Path, manager: KernelManager | None = None, **parameters: object
+) -> None:
+    if manager is None:
+        with kernel(notebook.parent) as own:
+            return execute(notebook, output, own, **parameters)
+    client = manager.blocking_client()
+    client.start_channels()
+    client.wait_for_ready()
+    client.execute("%reset -f", reply=True, store_history=False)
+    client.stop_channels()
     try:
         papermill.execute_notebook(
-            notebook,
-            output,
+            _literal(notebook),
+            _literal(output),
             parameters,
             kernel_name="python3",
-            cwd=notebook.parent,
+            km=manager,
             progress_bar=False,
-            log_output=False,
             stderr_file=sys.stderr,
             request_save_on_cell_execute=False,
-            extra_arguments=[
-                "--IPKernelApp.log_level=ERROR",
-                "--HistoryManager.hist_file=:memory:",
-            ],
         )
     except papermill.PapermillExecutionError as error:
         detail = "" if error.ename == "AlhelpersError" else f" ({error.ename}; see {output})"
@@ -47,23 +66,36 @@ def execute(notebook: Path, output: Path, **parameters: object) -> None:
             f"{notebook.name}: its kernel was interrupted, or ran out of memory. The same command "
             "resumes, and fewer JOBS need less memory."
         ) from None
+    return None
+
+
+def _literal(path: Path) -> str:
+    """papermill fills `{name}` in a path from the parameters."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def parameters_of(study: Study) -> dict[str, Any]:
+    """The notebook parameters that give this study."""
+    given = {"corpus": study.name if study.stored else str(study.corpus), "out": str(study.out)}
+    running = {"jobs": study.jobs, "scheduler": study.scheduler, "stored": study.stored}
+    if study.stored:  # the name says it all
+        return given | running
+    return given | running | {"preset": study.preset, "seed": study.seed} | study.settings.tunable
 
 
 def build(study: Study) -> Path:
     """Write the study's results, figures and report. Returns the report's index."""
-    folder, titles = study.out / "reports" / study.name, {}
+    folder, titles = study.out / "reports" / study.name, dict[str, str]()
     if not study.stored:
         print(study.treebank, flush=True)
-        study.features  # noqa: B018 (bad input should fail here, before anything is written)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "index.html").unlink(missing_ok=True)  # a failed run must not look finished
-    options = {
-        name: getattr(study, name) for name in ("preset", "jobs", "scheduler", "seed", "stored")
-    }
-    for notebook in notebooks():
-        print(notebook.name, flush=True)
-        output = folder / notebook.name
-        execute(notebook, output, corpus=str(study.corpus), out=str(study.out), **options)
-        titles[notebook.stem] = pages.write_page(output, study)
+    with kernel(notebooks()[0].parent) as manager:
+        for notebook in notebooks():
+            print(notebook.name, flush=True)
+            execute(notebook, folder / notebook.name, manager, **parameters_of(study))
+            titles[notebook.stem] = pages.write_page(folder / notebook.name, study)
+        overview = paths.find("notebooks/overview.ipynb")
+        execute(overview, folder / "index.ipynb", manager, **parameters_of(study))
     pages.write_index(folder / "index.html", study, titles)
     return folder / "index.html"

@@ -1,47 +1,76 @@
-"""What a reader must know about a corpus before trusting a result on it."""
+"""What a reader must know about a corpus before trusting a result on it.
 
+Its credit and limits stand in an `about.toml` beside its results, and its figures come from them.
+"""
+
+import tomllib
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 from typing import Any
 
-# The fingerprints of the two reparsed corpora that data/README.md describes.
-VERBMOBIL, ECOMMERCE = "c336ddeff5c59363", "49d7d55073e291b1"
-_REDWOODS = [
-    "The annotations are the Redwoods treebank's (Oepen et al., 2002), made by Dan Flickinger for "
-    "the 2025 English Resource Grammar. The paper used a much earlier Redwoods, so this replicates "
-    "its study and does not rerun it.",
-    "Competing parses were recovered by parsing again, up to 15 tokens and 500 parses. Today's "
-    "grammar finds more readings, so the sentences that fit are shorter than the paper's.",
-    "The parser's lexicon was cut down to entries seen in preferred trees. The full one would add "
-    "rivals, and would probably lower every accuracy.",
-    "Costs are the annotator's real decisions, but they were made on larger forests and under "
-    "several versions of the grammar. The parses studied here might need fewer.",
-    "Many sentences recur word for word (26% of test sentences in verbmobil, 10% in ecommerce), "
-    "which flatters accuracy. Table 1 gives it without them too.",
-    "Some recovered MRSs are ill-formed (about 8% in verbmobil, 2% in ecommerce) or keep a "
-    "placeholder predicate, which adds noise to conglom.",
-]
-_DEMO = [
+from alhelpers import paths
+from alhelpers.errors import AlhelpersError
+from alhelpers.report import tables
+from alhelpers.study.results import Results
+
+_DEMO = (
     "A program wrote these sentences from a toy grammar, and simulated their annotator. The "
-    "results show that the code runs, and say nothing about the paper. `make redwoods` builds a "
-    "real corpus, and `make report` shows the committed results on real data."
-]
-_OTHER = [
+    "results show that the code runs, and say nothing about the paper. `make report` shows the "
+    "committed results on real data."
+)
+_UNKNOWN = (
     "Results hold for this corpus's grammar, annotators and limit on parses. If it was parsed "
     "again, its decisions were recorded on another forest than the one studied."
-]
+)
 
 
-def limits(provenance: Mapping[str, Any]) -> list[str]:
+def about(provenance: Mapping[str, Any], results: Results | None = None) -> dict[str, Any]:
+    """The `about.toml` beside `results`, or beside committed results of the very same corpus."""
+    if results and (results.folder / "about.toml").is_file():
+        return _read(results.folder / "about.toml")
+    for file in sorted(paths.shipped("data/results").glob("*/about.toml")):
+        records = Results(file.parent).provenance.values()
+        if any(record["fingerprint"] == provenance["fingerprint"] for record in records):
+            return _read(file)
+    return {}
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise AlhelpersError(f"{file}: it is not valid TOML ({error}). Correct it.") from None
+
+
+def limits(provenance: Mapping[str, Any], results: Results | None = None) -> list[str]:
     if provenance["demo"]:
-        return _DEMO
-    return _REDWOODS if provenance["fingerprint"] in (VERBMOBIL, ECOMMERCE) else _OTHER
+        return [_DEMO]
+    described = about(provenance, results)
+    points = [*filter(None, [described.get("credit")]), *described.get("limits", [_UNKNOWN])]
+    if results and "corpus" in results:
+        size = tables.group(results["corpus"], "corpus")
+        if repeats := round(100 * (1 - size["distinct"] / size["sentences"])):
+            points.append(
+                f"{repeats}% of the sentences repeat another word for word, which flatters "
+                "accuracy. Table 1 gives it on new text too."
+            )
+    return points
 
 
-def footer(provenance: Mapping[str, Any]) -> str:
+def footer(provenance: Mapping[str, Any], results: Results | None = None) -> str:
     """The limits and the provenance, as HTML."""
-    points = "".join(f"<li>{escape(limit)}</li>" for limit in limits(provenance))
+    points = "".join(f"<li>{escape(limit)}</li>" for limit in limits(provenance, results))
     facts = {key: provenance[key] for key in ("corpus", "fingerprint", "preset", "seed")}
     facts |= provenance["parameters"] | provenance["versions"]
     record = " · ".join(f"{key}: {value}" for key, value in facts.items())
     return f"<h2>Limits of this corpus</h2><ul>{points}</ul><p><small>{escape(record)}</small></p>"
+
+
+def __getattr__(name: str) -> str:
+    """VERBMOBIL and ECOMMERCE, which were released: the fingerprints of those corpora."""
+    if name not in ("VERBMOBIL", "ECOMMERCE"):
+        raise AttributeError(name)
+    return Results(paths.shipped(f"data/results/{name.lower()}")).provenance["curves"][
+        "fingerprint"
+    ]

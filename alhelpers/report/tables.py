@@ -45,9 +45,10 @@ def corpus(table: pd.DataFrame) -> pd.DataFrame:
 def accuracies(accuracy: pd.DataFrame, column: str = "accuracy") -> pd.DataFrame:
     """Each model's mean over folds, with its interval and the paper's figure."""
     by_model = accuracy.pivot(index="fold", columns="model", values=column).dropna()
-    rows = [statistics.mean(by_model[m]) if len(by_model) else [np.nan] * 3 for m in MODELS]
-    table = pd.DataFrame(rows, MODELS, list(Estimate._fields))
-    return table.assign(paper=[published.figure("accuracy", model) for model in MODELS])
+    models = list(dict.fromkeys([*MODELS, *accuracy["model"]]))  # a user's come last
+    rows = [statistics.mean(by_model[m]) if len(by_model) else [np.nan] * 3 for m in models]
+    table = pd.DataFrame(rows, models, list(Estimate._fields))
+    return table.assign(paper=[published.figure("accuracy", model) for model in models])
 
 
 def table_1(accuracy: pd.DataFrame) -> pd.DataFrame:
@@ -77,7 +78,7 @@ def reductions(
     cells: dict[tuple[str, str], dict[str, str]] = {}
     shade: dict[tuple[str, str], dict[str, float]] = {}
     for level, curve, baseline in pd.MultiIndex.from_product([LEVELS, curves, [""] + [*baselines]]):
-        row = rows.xs((curve, "paper " * absolute + level, baseline or baselines[0]))
+        row = rows.xs((curve, f"paper {level}" if absolute else level, baseline or baselines[0]))
         ours = Estimate(row["reduction"], row["low"], row["high"])
         heading = f"{row['level']:.0f}%" if absolute else f"{level} level, {row['level']:.1f}%"
         column = heading, f"vs {baseline}" if baseline else unit
@@ -90,9 +91,11 @@ def reductions(
                 lines = ["–", ""]
         else:
             paper = number(published.figure("cost", curve, level), ",.0f", "")
-            paper *= unit == "discriminants"
+            if unit != "discriminants":
+                paper = ""
             lines = [number(row["cost"], ",.0f", "not reached"), ""]
-        lines += [f"paper: {paper}"] * bool(paper)
+        if paper:
+            lines.append(f"paper: {paper}")
         cells.setdefault(column, {})[curve] = "\n".join(lines)
         shade.setdefault(column, {})[curve] = ours.value if baseline else np.nan
     return pd.DataFrame(cells), pd.DataFrame(shade)
@@ -103,7 +106,7 @@ def measured(rows: pd.DataFrame, value: str = "measured") -> list[str]:
     texts = []
     for estimate in (Estimate(*row) for row in rows[[value, "low", "high"]].to_numpy()):
         bounds = f"; within [{estimate.low:.1f}, {estimate.high:.1f}]".replace("inf", "∞")
-        texts.append(str(estimate) + bounds * bool(np.isnan(estimate.value)))
+        texts.append(f"{estimate}{bounds}" if np.isnan(estimate.value) else str(estimate))
     return texts
 
 

@@ -3,6 +3,8 @@
 docs/frugal.md derives the score. The constants were tuned on verbmobil alone.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy import ndarray
 
@@ -27,43 +29,46 @@ def make_frugal(
     everything: bool = True,
 ) -> Method:
     """The method, or one with a part switched off for the ablation."""
+    method = partial(_frugal, cost, words, tempered, common, diverse)
+    return whole_pool(method) if everything else method
 
-    def frugal(pool: Pool) -> np.ndarray:
-        ensemble, rows = pool.ensemble, np.arange(len(pool.sentences))
-        experts = [ensemble.predict(name, rows) for name in ensemble.matrices]
-        belief = product(experts, POWER if tempered else 1.0)
-        worth = 1 - belief.max(belief.p)  # the chance that the top parse is wrong
-        if cost:
-            expected = expected_costs(pool, words)
-            worth /= expected * np.sqrt(expected)  # the power 1.5, rounded alike everywhere
-        if "ambiguities" not in pool.memo:
-            pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.matrices["config"]))
-        ambiguities = pool.memo["ambiguities"]
-        variance = ambiguities.variances(belief)
-        cells = variance.indptr, variance.indices, variance.data
-        precision = 1 / ambiguities.matrix.size.astype(float)
-        _add_rows(*cells, ensemble.sentences, _EVIDENCE, precision)
-        demand = np.zeros(len(precision))
-        _add_rows(*cells, pool.unannotated, 1.0, demand)
 
-        def gain(rows: np.ndarray) -> np.ndarray:
-            doubt, others = _doubts(*cells, rows, precision, demand)
-            benefit = np.maximum(others, 1e-9) if common else doubt
-            return worth[rows] * benefit / np.sqrt(1 + doubt)
+def _frugal(
+    cost: bool, words: bool, tempered: bool, common: bool, diverse: bool, pool: Pool
+) -> np.ndarray:
+    ensemble, rows = pool.ensemble, np.arange(len(pool.sentences))
+    experts = [ensemble.predict(name, rows) for name in ensemble.matrices]
+    belief = product(experts, POWER if tempered else 1.0)
+    worth = 1 - belief.max(belief.p)  # the chance that the top parse is wrong
+    if cost:
+        expected = expected_costs(pool, words)
+        worth /= expected * np.sqrt(expected)  # the power 1.5, rounded alike everywhere
+    if "ambiguities" not in pool.memo:
+        pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.matrices["config"]))
+    ambiguities = pool.memo["ambiguities"]
+    variance = ambiguities.variances(belief)
+    cells = variance.indptr, variance.indices, variance.data
+    precision = 1 / ambiguities.matrix.size.astype(float)
+    _add_rows(*cells, ensemble.sentences, _EVIDENCE, precision)
+    demand = np.zeros(len(precision))
+    _add_rows(*cells, pool.unannotated, 1.0, demand)
 
-        first = gain(pool.candidates)
-        places = np.lexsort((pool.rng.random(len(first)), -first))[: _SHORTLIST * pool.batch]
-        shortlist = pool.candidates[places]
-        scores, ceiling = np.zeros(len(first)), np.inf
-        for _ in range(min(pool.batch, len(places))):
-            gains = gain(shortlist)
-            best = np.argmax(np.where(scores[places] > 0, -1, gains))
-            scores[places[best]] = ceiling = np.clip(gains[best], 1e-300, ceiling)
-            if diverse:
-                _add_rows(*cells, shortlist[[best]], _IN_BATCH, precision)
-        return scores
+    def gain(rows: np.ndarray) -> np.ndarray:
+        doubt, others = _doubts(*cells, rows, precision, demand)
+        benefit = np.maximum(others, 1e-9) if common else doubt
+        return worth[rows] * benefit / np.sqrt(1 + doubt)
 
-    return whole_pool(frugal) if everything else frugal
+    first = gain(pool.candidates)
+    places = np.lexsort((pool.rng.random(len(first)), -first))[: _SHORTLIST * pool.batch]
+    shortlist = pool.candidates[places]
+    scores, ceiling = np.zeros(len(first)), np.inf
+    for _ in range(min(pool.batch, len(places))):
+        gains = gain(shortlist)
+        best = np.argmax(np.where(scores[places] > 0, -1, gains))
+        scores[places[best]] = ceiling = np.clip(gains[best], 1e-300, ceiling)
+        if diverse:
+            _add_rows(*cells, shortlist[[best]], _IN_BATCH, precision)
+    return scores
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The selection methods of Osborne and Baldridge (2004), sections 4 and 5.3."""
 
+from functools import partial
+
 import numpy as np
 
 from alhelpers.models.kernels import logs
@@ -12,15 +14,21 @@ def random(pool: Pool) -> np.ndarray:
 
 def uncertainty(model: str) -> Method:
     """Uncertainty sampling: the entropy of `model`, or tree entropy (Hwa, 2000)."""
-    return lambda pool: pool.predict(model).entropy()
+    return partial(_entropy, model)
+
+
+def _entropy(model: str, pool: Pool) -> np.ndarray:
+    return pool.predict(model).entropy()
 
 
 def lowest_best_probability(model: str) -> Method:
-    def method(pool: Pool) -> np.ndarray:
-        distribution = pool.predict(model)
-        return -distribution.max(distribution.p)
+    """The sentences whose top parse `model` is least sure of."""
+    return partial(_doubt, model)
 
-    return method
+
+def _doubt(model: str, pool: Pool) -> np.ndarray:
+    distribution = pool.predict(model)
+    return -distribution.max(distribution.p)
 
 
 def vote_entropy(pool: Pool) -> np.ndarray:
@@ -40,11 +48,27 @@ def kl_to_the_mean(pool: Pool) -> np.ndarray:
     return np.mean([m.sum(m.p * (m.log_p - log_mean)) for m in members], axis=0)
 
 
-@whole_pool
-def sequential(pool: Pool) -> np.ndarray:
+def longest(pool: Pool) -> np.ndarray:
+    return pool.length
+
+
+def shortest(pool: Pool) -> np.ndarray:
+    return -pool.length
+
+
+def most_ambiguous(pool: Pool) -> np.ndarray:
+    return pool.parses
+
+
+def least_ambiguous(pool: Pool) -> np.ndarray:
+    return -pool.parses
+
+
+def _earliest(pool: Pool) -> np.ndarray:
     return -pool.candidates
 
 
+sequential = whole_pool(_earliest)
 METHODS: dict[str, Method] = {
     "us-config": uncertainty("config"),
     "us-ngram": uncertainty("ngram"),
@@ -55,9 +79,9 @@ METHODS: dict[str, Method] = {
     "qbc": vote_entropy,
     "kl-mean": kl_to_the_mean,
     "random": random,
-    "longest": lambda pool: pool.length,
-    "shortest": lambda pool: -pool.length,
-    "most-ambiguous": lambda pool: pool.parses,
-    "least-ambiguous": lambda pool: -pool.parses,
+    "longest": longest,
+    "shortest": shortest,
+    "most-ambiguous": most_ambiguous,
+    "least-ambiguous": least_ambiguous,
     "sequential": sequential,
 }

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alhelpers import parts
 from alhelpers.errors import AlhelpersError
 from alhelpers.models.distribution import Distribution
-from alhelpers.models.loglinear import Ensemble
+from alhelpers.models.ensemble import Ensemble
 
 VISIBLE = ["text", "length", "parses"]
 
@@ -40,7 +41,7 @@ class Pool:
         return self.sentences["parses"].to_numpy()[self.candidates]
 
     def predict(self, model: str = "product") -> Distribution:
-        """P over the candidates' parses under "config", "ngram", "conglom" or "product"."""
+        """P over the candidates' parses under one of the ensemble's models, or their "product"."""
         return self.ensemble.predict(model, self.candidates)
 
     def committee(self) -> list[Distribution]:
@@ -52,9 +53,8 @@ Method = Callable[[Pool], np.ndarray]
 
 
 def whole_pool(method: Method) -> Method:
-    """Mark a method that scores the whole pool each round, and not a random subset."""
-    method.whole_pool = True  # type: ignore[attr-defined]
-    return method
+    """The same method, given the whole pool each round and not a random subset."""
+    return parts.mark(method, whole_pool=True)
 
 
 def choose(method: Method, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +62,7 @@ def choose(method: Method, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     scores = np.asarray(method(pool), dtype=float)
     if scores.shape != pool.candidates.shape or np.isnan(scores).any():
         raise AlhelpersError(
-            f"The method {getattr(method, '__name__', method)} returned scores of shape "
+            f"The method {parts.name_of(method)} returned scores of shape "
             f"{scores.shape}, {np.isnan(scores).sum()} of them NaN. Return one number for each "
             f"of the {len(pool.candidates)} candidates."
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alhelpers.features.counts import FEATURE_SETS
+from alhelpers.features import VIEWS
 from alhelpers.study import published, statistics
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs, Estimate
@@ -83,9 +83,9 @@ def comparisons(accuracy: pd.DataFrame, costs: Costs) -> Iterator[Comparison]:
         return Comparison(claim, quantity, float(paper), measured, *within)
 
     worse, no_better = (-inf, 0), (-inf, NO_BETTER)
-    yield from (gain(1, model) for model in FEATURE_SETS)
+    yield from (gain(1, model) for model in VIEWS)
     yield gain(2, "monolithic")
-    for model in FEATURE_SETS:
+    for model in VIEWS:
         yield from (saving(3, "rand-product", f"rand-{model}", level) for level in LEVELS[:2])
     yield saving(4, "rand-product", "us-config", "low")
     yield from (saving(5, method) for method in ("us-product", "lbp-product", "qbc"))

@@ -1,34 +1,69 @@
 """Annotated sentences with their features, and the folds that all experiments share."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
 
-import joblib
 import numpy as np
 import pandas as pd
 
+from alhelpers import parts
 from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import matrices as features
 from alhelpers.features import packing
 from alhelpers.features.packing import Packed
+from alhelpers.models.ensemble import Ensemble, Model
+from alhelpers.models.loglinear import VARIANCE
 
 FOLDS = 10
+MONOLITHIC = "monolithic"  # a matrix of all the features, which is no member of the ensemble
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Row k of `sentences` is row k of each matrix. It holds the answers: no method sees it."""
+    """Row k of `sentences` is row k of each matrix. It holds the answers: no method sees it.
 
-    sentences: pd.DataFrame  # text, length, parses, gold (a place among the parses) and cost
-    matrices: dict[str, Packed]
-    key: str  # identifies the content, for the cache
+    `sentences` has text, length, parses, gold (a place among the parses) and cost. There is a
+    matrix for each member of the ensemble, and `views` names those that are feature sets.
+    """
+
+    def __init__(
+        self,
+        sentences: pd.DataFrame,
+        matrices: dict[str, Packed],
+        key: str = "",
+        models: Mapping[str, Model] | None = None,
+        views: list[str] | None = None,
+    ):
+        self.sentences, self.matrices, self._label = sentences, matrices, key
+        self.models, self.views = dict(models or {}), views or list(matrices)
 
     @classmethod
-    def of(cls, treebank: Treebank, matrices: dict[str, Packed]) -> "Dataset":
+    def of(
+        cls,
+        treebank: Treebank,
+        matrices: dict[str, Packed],
+        models: Mapping[str, Model] | None = None,
+    ) -> "Dataset":
+        """A model gets the feature set of its own name, or else all the features."""
         usable = treebank.having(USABLE).reset_index(drop=True)
         table = usable[["text", "length", "parses", "cost"]].assign(gold=usable["gold_rank"])
-        return cls(table, matrices, treebank.fingerprint + features.version())
+        added = {}
+        if others := [name for name in models or () if name not in matrices]:
+            added = dict.fromkeys(others, packing.union(list(matrices.values())))
+        return cls(table, matrices | added, "", models, list(matrices))
+
+    @property
+    def key(self) -> str | None:
+        """A digest of the content, for the cache. None if a user's model has no version."""
+        models = {name: parts.identify(model) for name, model in self.models.items()}
+        if not all(models.values()):
+            return None
+        names = self._label, list(self.matrices), self.views, models
+        digest = hashlib.sha256(f"{names} {self.sentences.to_csv()}".encode())
+        for matrix in self.matrices.values():
+            for array in matrix:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -39,8 +74,13 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         matrices = {name: packing.take(matrix, rows) for name, matrix in self.matrices.items()}
-        key = joblib.hash([self.key, rows])
-        return Dataset(self.sentences.iloc[rows].reset_index(drop=True), matrices, key)
+        sentences = self.sentences.iloc[rows].reset_index(drop=True)
+        return Dataset(sentences, matrices, self._label, self.models, self.views)
+
+    def ensemble(self, variance: float = VARIANCE) -> Ensemble:
+        """The members, untrained."""
+        members = {name: m for name, m in self.matrices.items() if name != MONOLITHIC}
+        return Ensemble(members, variance, self.models)
 
     def folds(self, seed: int) -> np.ndarray:
         """The fold of each sentence."""

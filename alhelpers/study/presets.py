@@ -30,6 +30,6 @@ PRESETS = {
         Protocol(sentences=1200, discriminants=0),
         2,
         {"sentences": 0, "discriminants": 1500},
-        "QUICK PRESET: curves on 3 of 10 folds with a small budget, not the full study",
+        "QUICK PRESET: curves on {folds} of 10 folds with a small budget, not the full study",
     ),
 }

@@ -1,16 +1,23 @@
 """A corpus's results on disk: CSV tables, and `provenance.json` to say what made each."""
 
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock
 
 from alhelpers.cache import replacing
 from alhelpers.errors import AlhelpersError
 
 FORMAT = 1
+_OURS = re.compile(
+    "corpus|histograms|accuracy|agreement|curves|costs|evidence|claims|robustness|ablation|reuse|"
+    "stopping|frugal_(curves|costs|savings)"
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +56,20 @@ class Results:
             ) from None
 
     def write(self, name: str, table: pd.DataFrame, provenance: dict[str, Any]) -> None:
-        tables = dict(sorted((self.provenance | {name: provenance}).items()))
-        write_csv(table.round(4), self.folder / f"{name}.csv")
-        with replacing(self.folder / "provenance.json") as draft:
-            draft.write_text(json.dumps({"format": FORMAT, "tables": tables}, indent=1) + "\n")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock"):  # another command may be writing here too
+            tables = dict(sorted((self.provenance | {name: provenance}).items()))
+            with replacing(self.folder / "provenance.json") as draft:
+                draft.write_text(json.dumps({"format": FORMAT, "tables": tables}, indent=1) + "\n")
+                write_csv(table.round(4), self.folder / f"{name}.csv")
+
+
+def table_name(experiment: Callable) -> str:
+    """A function's name, unless it is a user's and would take the place of one of our tables."""
+    name = experiment.__name__
+    if _OURS.fullmatch(name) and not str(experiment.__module__).startswith("alhelpers."):
+        return f"user-{name}"
+    return name
 
 
 def write_csv(table: pd.DataFrame, file: Path, encoding: str = "utf-8") -> None:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.errors import AlhelpersError
-from alhelpers.models.loglinear import VARIANCE, Ensemble
+from alhelpers.models.loglinear import VARIANCE
 from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
 from alhelpers.study.dataset import Dataset
 
 WINDOW = 100  # sentences between two looks at the pool, for the signal in `stopping`
+_DENSE = 2001  # up to the paper's stop every round is scored, and then one in each `WINDOW`
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ class Protocol:
 
     def __post_init__(self) -> None:
         if not (1 <= self.batch <= self.subset and 0 < self.variance < math.inf):
-            raise AlhelpersError(f"{self}: it needs 1 <= batch <= subset, and a positive variance.")
+            raise AlhelpersError(
+                f"The batch is {self.batch}, the subset {self.subset} and the variance "
+                f"{self.variance:g}. Give 1 <= batch <= subset, and a positive variance."
+            )
 
 
 class Run(NamedTuple):
@@ -41,7 +45,7 @@ def simulate(data: Dataset, method: Method, fold: int, protocol: Protocol) -> Ru
     train, test = data.split(fold, protocol.seed)
     gold, cost = train.gold, train.sentences["cost"].to_numpy()
     visible = train.sentences[VISIBLE].copy()
-    ensemble = Ensemble(train.matrices, protocol.variance)
+    ensemble = train.ensemble(protocol.variance)
     draws, ties = np.random.default_rng([protocol.seed, fold]).spawn(2)
     left = np.ones(len(train), dtype=bool)
     batch = draws.integers(len(train), size=1)
@@ -55,7 +59,7 @@ def simulate(data: Dataset, method: Method, fold: int, protocol: Protocol) -> Ru
         done = not left.any() or (
             count >= protocol.sentences and paid.sum() >= protocol.discriminants
         )
-        if done or count - scored >= _spacing(count):
+        if done or count <= _DENSE or count - scored >= WINDOW:
             scored, signal = count, np.nan
             if count - looked >= WINDOW and left.any():
                 looked, before = count, top[unannotated]
@@ -72,8 +76,3 @@ def simulate(data: Dataset, method: Method, fold: int, protocol: Protocol) -> Ru
             candidates = draws.permutation(unannotated)[: protocol.subset].copy()
         pool = Pool(visible, candidates, unannotated, paid, ensemble, protocol.batch, ties, memo)
         batch, _ = choose(method, pool)
-
-
-def _spacing(annotated: int) -> int:
-    """Sentences between scored points: every round up to the paper's stop, then every fifth."""
-    return 20 if annotated <= 2001 else 100

@@ -31,7 +31,7 @@ def curve_name(method: str, model: str) -> str:
     """The paper's name for the curve of `model`, trained on what `method` chose."""
     if method == "random":
         return f"rand-{model}"
-    own = method.split("-")[-1] if method.startswith(("us-", "lbp-")) else "product"
+    own = method.partition("-")[2] if method.startswith(("us-", "lbp-")) else "product"
     return method if model == own else f"{method} for {model}"
 
 
@@ -76,12 +76,15 @@ def _resampled_means(values: np.ndarray) -> np.ndarray:
 def mean(per_fold: pd.Series | np.ndarray) -> Estimate:
     """The mean over folds. Give it differences to get a paired interval."""
     means = _resampled_means(np.asarray(per_fold))
-    return _estimate(means, means)
+    return _estimate(means, means, len(per_fold))
 
 
-def _estimate(at_least: np.ndarray, at_most: np.ndarray) -> Estimate:
+def _estimate(at_least: np.ndarray, at_most: np.ndarray, folds: int) -> Estimate:
+    value = float(at_least[0]) if at_least[0] == at_most[0] else np.nan
+    if folds < 2:  # one fold says nothing about the spread
+        return Estimate(value, -np.inf, np.inf)
     return Estimate(
-        float(at_least[0]) if at_least[0] == at_most[0] else np.nan,
+        value,
         float(np.quantile(at_least[1:], 0.025, method="lower")),
         float(np.quantile(at_most[1:], 0.975, method="higher")),
     )
@@ -96,7 +99,7 @@ class Costs:
 
     def __init__(self, curves: pd.DataFrame, levels: Mapping[str, pd.Series | float]):
         self.curves = by_name(curves)
-        folds = sorted(set(curves["fold"]))
+        self.folds = folds = sorted(set(curves["fold"]))
         if any(sorted(set(curve["fold"])) != folds for curve in self.curves.values()):
             raise AlhelpersError("The curves differ in their folds. Run all on the same ones.")
         self._levels = {
@@ -110,7 +113,7 @@ class Costs:
 
     def cost(self, curve: str, level: str, unit: str = "discriminants") -> Estimate:
         """Where the mean curve first reaches the level."""
-        return _estimate(*self._bounds(curve, unit)[level])
+        return _estimate(*self._bounds(curve, unit)[level], len(self.folds))
 
     def reduction(
         self, curve: str, baseline: str, levels: Sequence[str] = LEVELS, unit: str = "discriminants"
@@ -121,7 +124,17 @@ class Costs:
             for name in (curve, baseline)
         )
         at_least, at_most = 1 - ours[:, 1] / theirs[:, 0], 1 - ours[:, 0] / theirs[:, 1]
-        return _estimate(100 * at_least.mean(axis=0), 100 * at_most.mean(axis=0))
+        return _estimate(100 * at_least.mean(axis=0), 100 * at_most.mean(axis=0), len(self.folds))
+
+    def savings(self, curve: str, baselines: Sequence[str]) -> pd.DataFrame:
+        """One curve's reduction against each baseline: at each level, and the mean of the three."""
+        groups = {level: [level] for level in LEVELS} | {"mean": list(LEVELS)}
+        rows = [
+            (baseline, name, *self.reduction(curve, baseline, levels))
+            for baseline in baselines
+            for name, levels in groups.items()
+        ]
+        return pd.DataFrame(rows, columns=["baseline", "level", "reduction", "low", "high"])
 
     def table(self, baselines: Sequence[str]) -> pd.DataFrame:
         """Every curve's cost at every level, with its reduction against each baseline."""

@@ -1,49 +1,42 @@
-"""One corpus under one preset: its data, its runs, and the tables that it stores."""
+"""One corpus under one set of settings: its data, its runs, and the tables that it stores."""
 
-import platform
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from alhelpers.corpus import demo
-from alhelpers.corpus.treebank import Treebank, read_treebank
+from alhelpers import parts, paths, selection
+from alhelpers.corpus import Treebank, demo, read_treebank
 from alhelpers.errors import AlhelpersError
-from alhelpers.features.matrices import Features, extract_features
-from alhelpers.models.loglinear import TOLERANCE
-from alhelpers.selection import paper as selection
-from alhelpers.selection.benefit import frugal
-from alhelpers.selection.pool import Method
-from alhelpers.study.dataset import FOLDS, Dataset
+from alhelpers.features import VIEWS, Features, FeatureSet, extract_features
+from alhelpers.models import Model
+from alhelpers.study import statistics
+from alhelpers.study.accuracy import score_fold, with_monolithic
+from alhelpers.study.dataset import FOLDS, MONOLITHIC, Dataset
 from alhelpers.study.presets import PRESETS
-from alhelpers.study.results import Results
+from alhelpers.study.results import Results, table_name
 from alhelpers.study.runs import run_all
-from alhelpers.study.simulation import Run, simulate
+from alhelpers.study.settings import Settings
+from alhelpers.study.simulation import Protocol, Run, simulate
 
-METHODS = selection.METHODS | {"frugal": frugal}
-DEMO_NOTE = "GENERATED DEMO TREEBANK: not real language, and not a reproduction"
-_PACKAGES = ("alhelpers", "numpy", "scipy", "pandas", "numba", "pydelphin")
-
-
-def project_root() -> Path:
-    """The checkout if the working directory is inside one, or else the working directory."""
-    here = Path.cwd()
-    return next(
-        (p for p in (here, *here.parents) if (p / "notebooks/01-corpus.ipynb").exists()), here
-    )
+METHODS = selection.METHODS | {"frugal": selection.frugal}
+Methods = Iterable[str] | Mapping[str, selection.Method]
 
 
 def default_corpus() -> Path:
-    real = project_root() / "data" / "redwoods"
+    real = paths.project_root() / "data" / "redwoods"
     return real if real.is_dir() else demo.demo_profile()
 
 
 class Study:
     """The study on `corpus`: by default `data/redwoods` if it is there, or else the demo treebank.
+
+    Each round takes the best `batch` of `subset` sentences, and `variance` is the prior's. Curves
+    are run on the first `folds` of the ten, by default the preset's. `feature_sets` and `models`
+    join the paper's, or replace those of the same name.
 
     With `stored`, `corpus` is the name of a folder in `data/results`, and nothing is computed.
     `jobs` counts processes (-1 is all cores), and `scheduler` is the address of a Dask cluster.
@@ -59,35 +52,44 @@ class Study:
         scheduler: str = "",
         seed: int = 0,
         stored: bool = False,
+        batch: int = Protocol.batch,
+        subset: int = Protocol.subset,
+        variance: float = Protocol.variance,
+        folds: int = 0,
+        feature_sets: Mapping[str, FeatureSet] | None = None,
+        models: Mapping[str, Model] | None = None,
     ):
         if preset not in PRESETS:
             raise AlhelpersError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
-        if jobs == 0 or seed < 0:
-            raise AlhelpersError("`jobs` must be positive, or -1 for all cores; `seed` 0 or more.")
-        self.preset, self.jobs, self.scheduler, self.seed = preset, jobs, scheduler, seed
-        self.stored, self.out = stored, Path(out or project_root()).expanduser().resolve()
-        self._tables: dict[str, pd.DataFrame] = {}
+        if jobs == 0:
+            raise AlhelpersError("`jobs` must be positive, or -1 for all cores.")
+        self.feature_sets, self.models = dict(feature_sets or {}), dict(models or {})
+        own = tuple(dict.fromkeys([*self.feature_sets, *self.models]))
+        if taken := {"product", "chance", MONOLITHIC}.intersection(own):
+            raise AlhelpersError(f"The name {min(taken)!r} is taken. Give your part another.")
+        folds = folds or PRESETS[preset].folds
+        self.settings = Settings(preset, seed, batch, subset, float(variance), folds, own)
+        self.jobs, self.scheduler, self.stored = jobs, scheduler, stored
+        self.out = Path(out or paths.project_root()).expanduser().resolve()
+        self._tables: dict[Callable, pd.DataFrame] = {}
         if stored:
             self.corpus = Path(corpus or "verbmobil")
-            name = self.corpus.name
+            self.name = self.corpus.name + self.settings.suffix
+            self.results = self.results_of(self.name)
+            self.settings = self.settings.as_recorded(self.provenance)
         else:
             self.corpus = Path(corpus or default_corpus()).expanduser().absolute()
             name = self.corpus.resolve().name if self.corpus.name == ".." else self.corpus.name
-        self.name = name + f"-seed{seed}" * bool(seed) + f"-{preset}" * (preset != "paper")
-        self.results = self.results_of(self.name) if stored else Results(self._folder(self.name))
-        if stored and not self.results.provenance:
-            raise AlhelpersError(
-                f"{self._folder(self.name)}: no stored results. Give the name of a folder in "
-                "data/results, or run `make reproduce` first."
-            )
+            self.name = name + self.settings.suffix
+            self.results = Results(self._folder(self.name))
 
-    def _folder(self, name: str) -> Path:
-        return self.out / "data" / "results" / name
+    @property
+    def preset(self) -> str:
+        return self.settings.preset
 
-    def results_of(self, name: str) -> Results:
-        """Some corpus's stored results: those under `out`, or else the committed ones."""
-        own = Results(self._folder(name))
-        return own if own.provenance else Results(project_root() / "data" / "results" / name)
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
 
     @cached_property
     def treebank(self) -> Treebank:
@@ -102,76 +104,111 @@ class Study:
                 f"{self.corpus}: tenfold cross-validation needs {FOLDS} annotated ambiguous "
                 f"sentences, and this is {self.treebank}. `make suggest` says what to annotate."
             )
-        return extract_features(self.treebank, jobs=self.jobs)
+        features = extract_features(self.treebank, None, self.jobs, VIEWS)
+        if self.feature_sets:  # by themselves, so that the paper's come from the cache
+            features |= extract_features(self.treebank, None, self.jobs, self.feature_sets)
+        return features
 
     @cached_property
     def data(self) -> Dataset:
-        return Dataset.of(self.treebank, self.features.matrices)
+        return Dataset.of(self.treebank, self.features.matrices, self.models)
 
-    @cached_property
-    def provenance(self) -> dict[str, Any]:
-        if self.stored:
-            records = self.results.provenance
-            if len({record["fingerprint"] for record in records.values()}) > 1:
-                raise AlhelpersError(
-                    f"{self.results.folder}: its tables come from different corpora. Run "
-                    "`make reproduce` again, to the end."
-                )
-            return records.get("curves") or next(iter(records.values()))
-        preset = PRESETS[self.preset]
-        protocols = {"protocol": preset.protocol, "random": preset.baseline}
-        return {
-            "corpus": self.name,
-            "fingerprint": self.treebank.fingerprint,
-            "demo": demo.is_demo(self.treebank),
-            "preset": self.preset,
-            "seed": self.seed,
-            "parameters": {"folds": preset.folds, "tolerance": TOLERANCE}
-            | {
-                kind: ", ".join(f"{k} {v:g}" for k, v in asdict(protocol).items() if k != "seed")
-                for kind, protocol in protocols.items()
-            },
-            "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-        }
+    def run_all(
+        self, work: Callable, tasks: Sequence[tuple], prepare: Callable | None = None
+    ) -> list[Any]:
+        """`work(self.data, *task)` for each task, on this study's processes or cluster."""
+        return run_all(work, self.data, tasks, self.jobs, self.scheduler, prepare)
 
-    @property
-    def warnings(self) -> list[str]:
-        """What every figure and page of this study must say."""
-        notes = [DEMO_NOTE * self.provenance["demo"], PRESETS[self.provenance["preset"]].note]
-        return [note for note in notes if note]
+    def cross_validate(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """With all the training data: each model's accuracy, and how often two of them agree."""
+        tasks = [(fold, self.seed, self.settings.variance) for fold in range(FOLDS)]
+        accuracy, agreement = zip(*self.run_all(score_fold, tasks, with_monolithic), strict=True)
+        return pd.concat(accuracy, ignore_index=True), pd.concat(agreement, ignore_index=True)
 
-    def table(self, experiment: Callable[["Study"], pd.DataFrame]) -> pd.DataFrame:
-        """An experiment's table, as stored in `<its name>.csv`. It is run unless `stored`."""
-        name = experiment.__name__
-        if name not in self._tables:
-            if not self.stored:
-                self.results.write(name, experiment(self), self.provenance)
-            self._tables[name] = self.results[name]
-        return self._tables[name].copy()
-
-    def runs(
-        self, methods: Iterable[str] | Mapping[str, Method], folds: int = 0, **settings: Any
-    ) -> dict[tuple[str, int], Run]:
-        """The run of each (method, fold). `settings` override fields of the preset's protocol."""
-        preset, tasks = PRESETS[self.preset], {}
+    def runs(self, methods: Methods, folds: int = 0, **settings: Any) -> dict[tuple[str, int], Run]:
+        """The run of each (method, fold). `settings` override fields of the study's `Protocol`."""
+        tasks = {}
         for name in methods:
             method = methods[name] if isinstance(methods, Mapping) else METHODS.get(name)
             if method is None:
                 raise AlhelpersError(f"No method {name!r}. Choose from: {', '.join(METHODS)}.")
-            protocol = preset.baseline if method is selection.random else preset.protocol
-            for fold in range(folds or preset.folds):
-                tasks[name, fold] = method, fold, replace(protocol, seed=self.seed, **settings)
-        runs = run_all(simulate, self.data, list(tasks.values()), self.jobs, self.scheduler)
-        return dict(zip(tasks, runs, strict=True))
+            protocol = replace(self.settings.protocol(method is selection.random), **settings)
+            for fold in range(folds or self.settings.folds):
+                tasks[name, fold] = parts.labelled(name, method), fold, protocol
+        return dict(zip(tasks, self.run_all(simulate, list(tasks.values())), strict=True))
 
-    def simulate(
-        self, methods: Iterable[str] | Mapping[str, Method], folds: int = 0, **settings: Any
-    ) -> pd.DataFrame:
-        """All four models' learning curves under built-in methods by name, or your own."""
+    def simulate(self, methods: Methods, folds: int = 0, **settings: Any) -> pd.DataFrame:
+        """Every model's learning curves under some methods: named ones, or a dict of your own."""
         runs = self.runs(methods, folds, **settings)
         curves = pd.concat(
             [run.curve.assign(method=name, fold=fold) for (name, fold), run in runs.items()],
             ignore_index=True,
         )
+        curves.attrs["settings"] = settings | {"folds": folds or self.settings.folds}
         first = ["method", "model", "fold"]
         return curves[first + [column for column in curves if column not in first]]
+
+    @cached_property
+    def full_accuracy(self) -> pd.Series:
+        """The product's accuracy with all the training data, by fold, rounded as it is stored."""
+        accuracy = self.results["accuracy"] if self.stored else self.cross_validate()[0].round(4)
+        return accuracy.query("model == 'product'").set_index("fold")["accuracy"]
+
+    def costs(self, curves: pd.DataFrame) -> statistics.Costs:
+        """What some curves cost at the three levels, which hang from `full_accuracy`."""
+        return statistics.Costs(curves, statistics.levels(self.full_accuracy))
+
+    def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Store a table as `<name>.csv`, with its provenance. Returns it as stored."""
+        for setting, value in table.attrs.get("settings", {}).items():
+            if value != (own := self.settings.tunable.get(setting, value)):
+                raise AlhelpersError(
+                    f"{name}: it was run with {setting} {value}, and this study has {own}. Make "
+                    "the study with that setting, so that its results get a folder of their own."
+                )
+        if not self.stored:
+            self.results.write(name, table, self.provenance)
+        return self.results[name]
+
+    def table(self, experiment: Callable[["Study"], pd.DataFrame]) -> pd.DataFrame:
+        """A function's table, as stored under its name. The function is run unless `stored`."""
+        if experiment not in self._tables:
+            name = table_name(experiment)
+            if not self.stored:
+                self.results.write(name, experiment(self), self.provenance)
+            self._tables[experiment] = self.results[name]
+        return self._tables[experiment].copy()
+
+    def results_of(self, name: str) -> Results:
+        """Some corpus's stored results: those under `out`, or else the committed ones."""
+        own = Results(self._folder(name))
+        return own if own.provenance else Results(paths.find(f"data/results/{name}"))
+
+    def _folder(self, name: str) -> Path:
+        return self.out / "data" / "results" / name
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        if not self.stored:
+            corpus = {"corpus": self.name, "fingerprint": self.treebank.fingerprint}
+            return corpus | {"demo": demo.is_demo(self.treebank)} | self.settings.record()
+        records = self.results.provenance
+        if not records:
+            raise AlhelpersError(
+                f"{self._folder(self.name)}: no stored results. Give the name of a folder in "
+                "data/results, or run `make reproduce` first."
+            )
+        if len({record["fingerprint"] for record in records.values()}) > 1:
+            raise AlhelpersError(
+                f"{self.results.folder}: its tables come from different corpora. Run "
+                "`make reproduce` again, to the end."
+            )
+        return records.get("curves") or next(iter(records.values()))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What every figure and page of this study must say."""
+        notes = [demo.NOTE] if self.provenance["demo"] else []
+        if note := PRESETS[self.preset].note:
+            notes.append(note.format(folds=self.settings.folds))
+        return notes

@@ -91,7 +91,7 @@ def test_the_cache_follows_content_and_code(tmp_path, monkeypatch):
     monkeypatch.setenv("ALHELPERS_CACHE", str(tmp_path / "cache"))
     _, first = features_of(tmp_path / "p", result(0), result(1))
     calls, original = [], counts.count_features
-    monkeypatch.setattr(counts, "count_features", lambda r: calls.append(1) or original(r))
+    monkeypatch.setattr(counts, "count_features", lambda *a: calls.append(1) or original(*a))
 
     def extract():
         return extract_features(read_treebank(tmp_path / "moved"), jobs=1)

@@ -4,39 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from problems import pack, problem, seeds
 from scipy import optimize, special
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 from alhelpers import AlhelpersError
 from alhelpers.features import packing
-from alhelpers.features.counts import tabulate
 from alhelpers.models import kernels
 from alhelpers.models.distribution import Distribution, product
 from alhelpers.models.loglinear import LogLinear
-
-seeds = st.integers(0, 10**6)
-
-
-def problem(seed, sentences=12, most=9):
-    """Dense counts with the redundancy that packing removes: equal parses, equal features."""
-    rng = np.random.default_rng(seed)
-    blocks = []
-    for _ in range(sentences):
-        distinct = rng.poisson(0.7, (5, 7)) * (rng.random(7) < 0.7)
-        blocks.append(
-            distinct[rng.integers(5, size=rng.integers(2, most))][:, [*range(7), 0, 0, 3]]
-        )
-    return blocks, np.array([rng.integers(len(block)) for block in blocks])
-
-
-def pack(blocks):
-    sentences = []
-    for block in blocks:
-        counts = tabulate(np.repeat(np.arange(len(row)), row).tolist() for row in block)
-        sentences.append(
-            (np.array(counts.names, int), counts.pattern, packing.span(counts.patterns))
-        )
-    return packing.pack(sentences, blocks[0].shape[1])
 
 
 def dense(w, blocks, gold, variance):

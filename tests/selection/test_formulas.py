@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 from alhelpers.features import packing
-from alhelpers.models.loglinear import Ensemble
+from alhelpers.models import Ensemble
 from alhelpers.selection.paper import METHODS
 from alhelpers.selection.pool import VISIBLE, Pool
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
+from problems import pack, problem, seeds
 from scipy import special
-from test_models import pack, problem, seeds
 
 from alhelpers.features import packing
+from alhelpers.models import Ensemble
 from alhelpers.models.distribution import Distribution
-from alhelpers.models.loglinear import Ensemble
-from alhelpers.models.perceptron import EPOCHS, fit_perceptron
+from alhelpers.models.perceptron import EPOCHS, Perceptron
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
 from alhelpers.selection.benefit import ABLATIONS, frugal
 from alhelpers.selection.cost_model import expected_costs
@@ -87,7 +87,7 @@ def test_the_perceptron_equals_a_plain_one(seed):
         w = w + difference * (w @ difference <= 0)
         history.append(w)
     matrix, column = pack(blocks)
-    fast = fit_perceptron(matrix, np.arange(8), gold) / matrix.size
+    fast = Perceptron(matrix).learn(np.arange(8), gold).weights / matrix.size
     assert fast[column] == pytest.approx(np.mean(history, axis=0))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from alhelpers.study import experiments
+from alhelpers import experiments
 
 
 @pytest.mark.parametrize("name", ["accuracy", "curves", "costs", "evidence", "claims"])

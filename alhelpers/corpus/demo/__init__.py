@@ -17,7 +17,8 @@ from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.writing import Row
 from alhelpers.errors import AlhelpersError
 
-__all__ = ["demo_profile", "is_demo", "write_demo"]
+NOTE = "GENERATED DEMO TREEBANK: not real language, and not a reproduction"
+__all__ = ["NOTE", "demo_profile", "is_demo", "write_demo"]
 AUTHOR = "alhelpers-demo"  # marks the items as generated, wherever the profile is copied
 
 

@@ -1,0 +1,92 @@
+"""The ensemble: one model for each feature set, and their product (section 2)."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from alhelpers.errors import AlhelpersError
+from alhelpers.features.packing import Packed
+from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.loglinear import VARIANCE, LogLinear
+
+
+class Learner(Protocol):
+    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> Any:
+        """Take in more rows of the matrix, with the place of each one's preferred parse."""
+
+    def predict(self, sentences: np.ndarray, matrix: Packed) -> Distribution:
+        """P over the parses of rows of `matrix`, which has the columns that were learnt from."""
+
+
+Model = Callable[[Packed], Learner]
+
+
+class Ensemble:
+    """Each matrix gets a log-linear model, or the one that `models` gives under its name.
+
+    A model is refitted only when it is asked.
+    """
+
+    def __init__(
+        self,
+        matrices: Mapping[str, Packed],
+        variance: float = VARIANCE,
+        models: Mapping[str, Model] | None = None,
+    ):
+        self.matrices, default = dict(matrices), partial(LogLinear, variance=variance)
+        self._models = {name: (models or {}).get(name, default)(m) for name, m in matrices.items()}
+        self._seen = dict.fromkeys(matrices, 0)
+        self.sentences = self.gold = np.zeros(0, np.int64)
+
+    @property
+    def committee(self) -> list[str]:
+        """The single models. One with no features has no opinion, and gets no vote."""
+        return [name for name, m in self.matrices.items() if len(m.size)] or list(self.matrices)
+
+    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "Ensemble":
+        self.sentences = np.concatenate([self.sentences, np.asarray(sentences, np.int64)])
+        self.gold = np.concatenate([self.gold, np.asarray(gold, np.int64)])
+        return self
+
+    def model(self, name: str) -> Any:
+        """One member, trained on all that the ensemble has been given."""
+        if name not in self._models:
+            names = ", ".join([*self._models, "product"])
+            raise AlhelpersError(f"There is no model {name!r}. Choose from: {names}.")
+        if (seen := self._seen[name]) < len(self.sentences):
+            self._models[name].learn(self.sentences[seen:], self.gold[seen:])
+            self._seen[name] = len(self.sentences)
+        return self._models[name]
+
+    def predict(
+        self, name: str, sentences: np.ndarray, matrices: Mapping[str, Packed] | None = None
+    ) -> Distribution:
+        """P under one member, or under "product"."""
+        if name == "product":
+            return self.predict_all(sentences, matrices)[name]
+        model, matrix = self.model(name), (matrices or self.matrices)[name]
+        guess = model.predict(sentences, matrix)
+        if not isinstance(model, LogLinear) and not _is_whole(guess, matrix.parses(sentences)):
+            raise AlhelpersError(
+                f"The model {name!r} must predict a finite log probability for every parse. "
+                "Return `Distribution.of_scores(scores, matrix.parses(sentences))`."
+            )
+        return guess
+
+    def predict_all(
+        self, sentences: np.ndarray, matrices: Mapping[str, Packed] | None = None
+    ) -> dict[str, Distribution]:
+        singles = {name: self.predict(name, sentences, matrices) for name in self.matrices}
+        return singles | {"product": product(list(singles.values()))}
+
+
+def _is_whole(guess: Any, parses: np.ndarray) -> bool:
+    return (
+        isinstance(guess, Distribution)
+        and np.array_equal(guess.parses, parses)
+        and guess.log_p.shape == (parses.sum(),)
+        and bool(np.isfinite(guess.log_p).all())
+        and np.allclose(guess.sum(guess.p), 1)
+    )

@@ -1,0 +1,50 @@
+"""How a result moves when a setting, or a part of a method, is changed."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from alhelpers.study import statistics
+from alhelpers.study.published import LEVELS
+from alhelpers.study.statistics import Costs
+
+
+def robustness(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """What us-product saves against rand-product, from their curves under each named setting."""
+    rows = []
+    for setting, curves in runs.items():
+        curves = curves.query("model == 'product'")
+        # The prior moves the ceiling, so the levels hang from where this baseline ends.
+        last = curves.query("method == 'random'").groupby("fold")["accuracy"].last()
+        saved = Costs(curves, statistics.levels(last)).reduction("us-product", "rand-product")
+        rows.append((setting, len(last), last.mean(), *saved))
+    columns = ["setting", "folds", "last_accuracy", "reduction", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def ablation(
+    costs: Costs, whole: str, variants: Sequence[str], baseline: str, budget: float
+) -> pd.DataFrame:
+    """What each variant loses against the `whole` method: accuracy over a range of costs, paired.
+
+    The runs are short, so the saving is that against `baseline` at the two lower levels.
+    """
+    ends = [curve.groupby("fold")["discriminants"].max().min() for curve in costs.curves.values()]
+    grid = np.linspace(0.1, 1, 91) * min(*ends, budget)
+
+    def mean_accuracy(method: str) -> np.ndarray:
+        spent, folds = statistics.on_common_axis(costs.curves[method], "discriminants")
+        return np.array([np.interp(grid, spent, fold).mean() for fold in folds])
+
+    rows = [
+        (
+            variant,
+            *statistics.mean(mean_accuracy(variant) - mean_accuracy(whole)),
+            *costs.reduction(variant, baseline, LEVELS[:2]),
+            grid[-1],
+        )
+        for variant in [whole, *variants, baseline]
+    ]
+    columns = ["variant", "points", "low", "high", "saving", "saving_low", "saving_high", "budget"]
+    return pd.DataFrame(rows, columns=columns)
