@@ -13,7 +13,7 @@ import plain
 from threadpoolctl import threadpool_limits
 
 from alhelpers import AlhelpersError, Study
-from alhelpers.features import extraction
+from alhelpers.features.counts import count_features
 from alhelpers.models.loglinear import TOLERANCE, LogLinear
 from alhelpers.selection.paper import METHODS
 from alhelpers.study.simulation import Protocol, simulate
@@ -26,12 +26,8 @@ def measure(study: Study, sentences: int, points: int) -> pd.DataFrame:
     batches = np.split(order, range(1, len(order), protocol.batch))
     timed = set(np.linspace(0, len(batches) - 1, points + 1).round().astype(int)[1:])
     usable = study.treebank.having("usable")
-    wanted = set(usable.index[order])
-    counts = {
-        label: tables
-        for label, (tables, _) in extraction.extract(study.treebank, study.treebank.ambiguous, -1)
-        if label in wanted
-    }
+    results = study.treebank.results(usable.iloc[np.sort(order)])
+    counts = {label: count_features(parses)[0] for label, parses in results}
     rows = []
     for name, matrix in data.matrices.items():
         fast, seconds, reached = LogLinear(matrix), {}, {}

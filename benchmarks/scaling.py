@@ -8,19 +8,14 @@ import argparse
 import multiprocessing
 import os
 import tempfile
-import threading
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
+from watching import watch
 
 from alhelpers import read_treebank
 from alhelpers.corpus import writing
@@ -29,23 +24,6 @@ from alhelpers.features.matrices import extract_features
 from alhelpers.models.loglinear import LogLinear
 from alhelpers.study.dataset import Dataset
 from alhelpers.study.study import default_corpus
-
-
-def watch(work: Callable[[], Any]) -> tuple[Any, float, float]:
-    """The result of `work`, its seconds, and its peak memory in GB."""
-    peak, done, me = 0, threading.Event(), psutil.Process()
-
-    def sample() -> None:
-        nonlocal peak
-        while not done.wait(0.2 if peak else 0):
-            with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [me, *me.children(True)]))
-
-    threading.Thread(target=sample, daemon=True).start()
-    start = time.perf_counter()
-    result = work()
-    done.set()
-    return result, time.perf_counter() - start, max(peak, me.memory_info().rss) / 1e9
 
 
 def measure(corpus: Path, cache: Path) -> dict[str, float]:

@@ -17,12 +17,12 @@ from delphin.util import SExpr
 MAX_DEPTH = 200
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*"?|([()])')
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-# A step opens a phrase, is a whole leaf, or is a lone mark: (name, span, form, mark).
-_UDF_STEP = re.compile(
-    r'\(\d+ ([^\s()"^@][^\s()"]*) -?\d+(?:[.,]\d+)? (\d+ \d+) '
-    rf'(?:\("([^"\\\n]+)"(?: \d+ {_STRING})*\)\))?|(\S)'
+# What opens a phrase, or is a whole leaf: (name, span, form).
+_UDF_NODE = re.compile(
+    r'\(\d+ ([^\s()"^@][^\s()"]*) -?\d+(?:[.,]\d+)? (\d+ \d+)'
+    rf'(?: \("([^"\\\n]+)"(?: \d+ {_STRING})*\)\))?'
 )
-_LABELLED_STEP = re.compile(r'\("([^"\\]+)" ()(?:\("([^"\\]+)"\)\))?|(\S)')
+_LABELLED_NODE = re.compile(r'\("([^"\\]+)"()(?: \("([^"\\]+)"\)\))?')
 _ROOT = re.compile(r"\(([A-Za-z][\w-]*) (\(.*)\)")
 _DECIMAL_COMMA = re.compile(r"(\(\d+\s+\S+\s+-?\d+),(?=\d+\s)")
 
@@ -55,7 +55,7 @@ def too_deep(text: str) -> bool:
 
 def read_derivation(text: str) -> Tree:
     """Read UDF or UDX. Names are put in lower case, since parsers differ on that."""
-    if tree := _read_plain(text, _UDF_STEP, _derivation_node):
+    if tree := _read_plain(text, _UDF_NODE, _derivation_node):
         return tree
     try:
         return _from_udf(derivation.from_string(_DECIMAL_COMMA.sub(r"\1.", text.strip())))
@@ -74,7 +74,7 @@ def _from_udf(node: Any) -> Tree:
 
 def read_phrase_structure(text: str) -> Tree:
     """Read `("S" ("NP" ("word")) ...)`. A word becomes the `form` of the label above it."""
-    if tree := _read_plain(text, _LABELLED_STEP, _labelled_node):
+    if tree := _read_plain(text, _LABELLED_NODE, _labelled_node):
         return tree
     try:
         return _from_list(SExpr.parse(text).data)
@@ -90,26 +90,48 @@ def _from_list(node: Any) -> Tree:
     return Tree(str(label), tuple(map(_from_list, phrases)), form=form)
 
 
-def _read_plain(text: str, step: re.Pattern, node: Callable[..., Tree]) -> Tree | None:
+def _read_plain(text: str, pattern: re.Pattern, node: Callable[..., Tree]) -> Tree | None:
     """The tree, or None if there is anything unusual in it."""
     root = _ROOT.fullmatch(text)
-    above: list[tuple[Tree, list[Tree]]] = []
-    children: list[Tree] = []
-    for name, span, form, mark in step.findall(root[2] if root else text):
-        if form:
-            children.append(node(name, span, form))
-        elif name:
-            above.append((node(name, span, ""), children))
-            children = []
-        elif mark == ")" and above and children:
-            phrase, sisters = above.pop()
-            sisters.append(Tree(phrase.label, tuple(children), phrase.start, phrase.end))
-            children = sisters
-        else:
-            return None
-    if above or len(children) != 1:
+    body = root[2] if root else text
+    try:
+        source, tree = _subtree(body, 0, pattern, node)
+    except (ValueError, RecursionError):
         return None
-    return Tree(node(root[1], "-1 -1", "").label, (children[0],)) if root else children[0]
+    if len(source) < len(body):
+        return None
+    return Tree(node(root[1], "-1 -1", "").label, (tree,)) if root else tree
+
+
+def _subtree(
+    text: str, start: int, pattern: re.Pattern, node: Callable[..., Tree]
+) -> tuple[str, Tree]:
+    """The subtree at `start`, with its text. A sentence's parses share most of theirs."""
+    recent = _recent(text[start : start + 60], node)
+    for known in recent:
+        if text.startswith(known[0], start):
+            return known
+    if (match := pattern.match(text, start)) is None:
+        raise ValueError
+    tree, end = node(*match.groups("")), match.end()
+    if not tree.form:
+        children = []
+        while text.startswith(" (", end):
+            source, child = _subtree(text, end + 1, pattern, node)
+            children.append(child)
+            end += 1 + len(source)
+        if not children or not text.startswith(")", end):
+            raise ValueError
+        tree, end = Tree(tree.label, tuple(children), tree.start, tree.end), end + 1
+    known = text[start:end], tree
+    recent[:] = known, *recent[:7]
+    return known
+
+
+@lru_cache(4096)
+def _recent(opening: str, kind: object) -> list[tuple[str, Tree]]:
+    """The last few subtrees that were read from a text that opened so."""
+    return []
 
 
 @lru_cache(4096)
