@@ -89,6 +89,8 @@ def without_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # with the next line, this counts all as old, so that no search is due
+        gc.unfreeze()
         if enabled:
             gc.enable()
 
@@ -117,6 +119,6 @@ def _span(results: list[Result], place: str, feature_sets: Mapping[str, FeatureS
         raise AlhelpersError(f"{place}: {error}") from None
     # Interned, so that pickle stores each name once.
     return {
-        name: ([sys.intern(str(feature)) for feature in names], pattern, packing.span(patterns))
+        name: ([*map(sys.intern, map(str, names))], pattern, packing.span(patterns))
         for name, (names, pattern, patterns) in counted.items()
     }, unreadable

@@ -1,10 +1,13 @@
 """The notebooks, run as `make reproduce` and `make report` run them."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import nbformat
 import pandas as pd
@@ -16,7 +19,7 @@ from alhelpers import AlhelpersError, Study, plots
 from alhelpers.report import build
 from alhelpers.study.results import FORMAT, Results, write_csv
 
-NAME = "a <b>$x_$ & 'c'"
+NAME = "a <b>$x_$ & 'c' {2}"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -47,8 +50,8 @@ def test_each_report_holds_its_figures(out, notebook):
     code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
     figures = re.findall(r'(?:page\.figure|draw)\(\s*"([\w-]+)"', code)
     html = pages(out)
-    assert figures
-    assert html[notebook.stem].count("data:image/png") == len(figures)
+    assert figures or notebook.stem == "00-one-sentence"
+    assert html[notebook.stem].count("data:image/png") == len(figures) + code.count("\ncompare(")
     assert f'href="{notebook.stem}.html"' in html["index"]
     for name in figures:
         for kind in ("png", "pdf"):
@@ -62,7 +65,7 @@ def test_pages_are_marked_offline_and_escaped(out):
         assert not re.search(r"<script|<link|src=\"(?!data:)|url\(", html)
         assert "<b>$x_$" not in html
         assert "&lt;b&gt;$x_$" in html
-    assert pages(out)["01-corpus"].count("<svg") >= 2
+    assert pages(out)["00-one-sentence"].count("<svg") >= 2
 
 
 def test_figures_carry_their_warnings(study, tmp_path):
@@ -98,15 +101,54 @@ def test_the_report_is_rebuilt_from_results_alone(out, tmp_path):
     assert pages(tmp_path)["index"] == pages(out)["index"]
 
 
+@pytest.mark.parametrize("name", ["accuracy", "curves", "costs", "evidence", "claims"])
+def test_the_notebooks_give_the_golden_tables(out, name):
+    golden = pd.read_csv(ROOT / f"tests/study/golden/demo-{name}.csv")
+    assert Results(out / "data/results" / f"{NAME}-quick")[name].equals(golden)
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    with build.kernel(ROOT / "notebooks") as manager:
+        yield manager
+
+
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_misspelt_parameter_is_rejected(notebook, tmp_path):
+def test_a_misspelt_parameter_is_rejected(notebook, kernel, tmp_path):
     with pytest.raises(AlhelpersError, match="Unknown parameter `corpsu`. Did you mean `corpus`"):
-        build.execute(notebook, tmp_path / "out.ipynb", corpsu="x")
+        build.execute(notebook, tmp_path / "out.ipynb", kernel, corpsu="x")
 
 
-def test_false_as_a_string_is_rejected(tmp_path):
+def test_false_as_a_string_is_rejected(kernel, tmp_path):
     with pytest.raises(AlhelpersError, match="`stored` is 'false'"):
-        build.execute(NOTEBOOKS[0], tmp_path / "out.ipynb", stored="false")
+        build.execute(NOTEBOOKS[0], tmp_path / "out.ipynb", kernel, stored="false")
+
+
+def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
+    given = {"corpus": str(demo), "out": str(tmp_path), "preset": "quick", "jobs": 1}
+    notebook = ROOT / "notebooks/09-stopping.ipynb"
+    build.execute(notebook, tmp_path / "x.ipynb", kernel, batch=50, variance=3, folds=2, **given)
+    results = Results(tmp_path / "data/results/small-batch50-variance3-folds2-quick")
+    assert results["frugal_curves"]["sentences"][:3].tolist() == [1, 51, 101]
+    assert results.provenance["stopping"]["parameters"]["variance"] == 3
+
+
+def test_the_first_notebook_agrees_with_the_package(out):
+    cells = r"<td>(?:us-|lbp-|qbc|kl-).*</td>\s*<td>(.*)</td>\s*<td>(.*)</td>"
+    by_hand, package = zip(*re.findall(cells, pages(out)["00-one-sentence"]), strict=True)
+    assert len(by_hand) == 5
+    assert [*map(float, by_hand)] == [*map(float, package)]
+
+
+def test_ctrl_c_gives_one_line(demo, tmp_path):
+    run = [sys.executable, "-m", "alhelpers", "reproduce", "--corpus", demo, "--out", tmp_path]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(run, cwd=ROOT, start_new_session=True, **pipes) as process:
+        next(line for line in process.stdout if line.startswith("02-"))
+        time.sleep(0.5)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.stderr.read().strip() == "Stopped. The same command resumes from here."
+    assert not list(tmp_path.glob("reports/*/index.html"))
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
@@ -147,12 +189,17 @@ def test_text_in_a_csv_stays_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "shows"), [("why-this-parse", "log odds"), ("annotate", "widget-view")]
+    ("name", "shows"),
+    [
+        ("why-this-parse", "log odds"),
+        ("annotate", "widget-view"),
+        ("your-own", "committee of five"),
+    ],
 )
-def test_the_tool_notebooks_run(demo, tmp_path, name, shows):
+def test_the_tool_notebooks_run(demo, kernel, tmp_path, name, shows):
     copy = {"copy": str(tmp_path / "copy")} if name == "annotate" else {}
     build.execute(
-        ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", corpus=str(demo), **copy
+        ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, corpus=str(demo), **copy
     )
     assert shows in json.dumps(
         [c.get("outputs") for c in nbformat.read(tmp_path / "out.ipynb", 4).cells]

@@ -1,14 +1,20 @@
+import errno
+import functools
 import os
 import signal
 import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from alhelpers import AlhelpersError, Study
+from alhelpers import AlhelpersError, Study, parts, selection, versioned, whole_pool
+from alhelpers import study as study_module
+from alhelpers.selection.benefit import ABLATIONS
 from alhelpers.study import runs
+from alhelpers.study.dataset import Dataset
 
 METHODS = ["random", "us-product", "qbc"]
 
@@ -76,22 +82,59 @@ def notebook(source, file="cell"):
 
 SOURCE = """
 import numpy as np
-SIGN = 1
-class Scale:
-    def of(self, x): return 2 * x
 def helper(pool): return np.log(pool.parses)
-def mine(pool, power=1): return SIGN * Scale().of(helper(pool)) ** power
+def mine(pool): return helper(pool)
 """
 
 
-@pytest.mark.parametrize(
-    "change",
-    [("SIGN = 1", "SIGN = -1"), ("np.log", "np.sqrt"), ("power=1", "power=2"), ("2 *", "3 *")],
-)
-def test_an_edited_method_is_run_again(change):
-    key = runs.describe(notebook(SOURCE))
-    assert runs.describe(notebook("\n\n" + SOURCE, "another kernel")) == key
-    assert runs.describe(notebook(SOURCE.replace(*change))) != key
+def test_a_users_method_is_cached_only_under_a_version(fresh):
+    def order(method, name="m"):
+        return study.runs({name: method}, 1)[name, 0].order.tolist()
+
+    study, first, edited = (
+        fresh("a", jobs=1),
+        notebook(SOURCE),
+        notebook(SOURCE.replace("np.log", "-np.log")),
+    )
+    assert order(first) != order(edited)
+    assert order(versioned(1)(first)) == order(versioned(1)(edited)) == order(first)
+    assert order(versioned(2)(edited)) == order(versioned(1)(edited), "other") == order(edited)
+
+
+def test_a_wrapper_does_not_pass_for_the_built_in_method(fresh):
+    opposite = functools.wraps(selection.longest)(lambda pool: -pool.length)
+    runs = fresh("a", jobs=1).runs
+    expected = runs(["longest", "shortest"], 1)["shortest", 0].order
+    assert runs({"longest": opposite}, 1)["longest", 0].order.tolist() == expected.tolist()
+
+
+def test_every_built_in_method_has_a_key_of_its_own():
+    keys = [parts.identify(method) for method in (study_module.METHODS | ABLATIONS).values()]
+    assert None not in keys
+    assert len(set(keys)) == len(keys)
+
+
+def test_the_key_follows_the_matrices_and_the_answers(data):
+    swapped = data.matrices | {"config": data.matrices["ngram"]}
+    dearer = data.sentences.assign(cost=9)
+    others = [Dataset(data.sentences, swapped), Dataset(dearer, data.matrices)]
+    assert len({data.key, *(other.key for other in others)}) == 3
+    assert Dataset(data.sentences.copy(), data.matrices).key == data.key
+
+
+def test_whole_pool_leaves_its_argument_alone():
+    mine = notebook(SOURCE)
+    assert whole_pool(mine).whole_pool
+    assert not vars(mine)
+
+
+def test_a_full_temporary_folder_is_named(fresh, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("joblib._memmapping_reducer.dump", full)
+    with pytest.raises(AlhelpersError, match="No space left.*JOBS=1"):
+        runs.run_all(lambda *task: 1, fresh("a").data, [(np.zeros(10**6),)] * 2, jobs=2)
 
 
 def test_a_notebook_method_runs_on_workers(fresh):

@@ -1,0 +1,122 @@
+"""A user's own feature set, model and method, beside the paper's."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from alhelpers import AlhelpersError, Study, compare, plots, selection, suggest, versioned
+from alhelpers.corpus import Parse
+from alhelpers.models import Distribution, LogLinear, Perceptron
+from alhelpers.report import tables
+
+
+def spans(parse):
+    nodes = [node for node in parse.derivation.nodes() if node.start >= 0]
+    return {node.label: np.log(1.5 + node.end - node.start) for node in nodes}
+
+
+class First:
+    """Prefers a sentence's first parse."""
+
+    def __init__(self, matrix):
+        pass
+
+    def learn(self, sentences, gold):
+        pass
+
+    def predict(self, sentences, matrix):
+        parses = matrix.parses(sentences)
+        return Distribution.of_scores(-np.concatenate([np.arange(n) for n in parses]), parses)
+
+
+@pytest.fixture
+def own(study, tmp_path):
+    return lambda jobs=1, **parts: Study(
+        study.corpus, preset="quick", out=tmp_path, jobs=jobs, **parts
+    )
+
+
+def test_real_values_are_scored_as_a_plain_dot_product(own):
+    study = own(feature_sets={"spans": spans})
+    matrix, words = study.data.matrices["spans"], study.features.vocabularies["spans"]
+    model = LogLinear(matrix).learn(np.arange(50), study.data.gold[:50])
+    weight = dict(zip(words.names, (model.weights / matrix.size)[words.column], strict=True))
+    usable = study.treebank.having("usable")
+    for row, (_, results) in enumerate(study.treebank.results(usable[:20])):
+        values = [spans(Parse(result)) for result in results]
+        scores = [sum(weight.get(name, 0) * x for name, x in own.items()) for own in values]
+        assert model.predict([row]).p == pytest.approx(special.softmax(scores))
+    assert model.weights.any()
+
+
+def test_own_parts_join_the_product_the_committee_the_tables_and_the_plots(own):
+    parts = {"feature_sets": {"spans": spans}, "models": {"first": First}}
+    study = own(**parts)
+    assert study.name == "small-with-spans-first-quick"
+    guesses = study.data.ensemble().learn([0, 1], study.data.gold[:2]).predict_all(np.array([5]))
+    product = guesses.pop("product").p
+    assert (
+        list(guesses)
+        == study.data.ensemble().committee
+        == ["config", "ngram", "conglom", "spans", "first"]
+    )
+    joint = np.prod([guess.p for guess in guesses.values()], axis=0)
+    assert product == pytest.approx(joint / joint.sum())
+    assert {"spans", "first"} < set(tables.table_1(study.cross_validate()[0]))
+    curves = study.simulate(["random", "qbc"])
+    assert own(jobs=2, **parts).simulate(["random", "qbc"]).equals(curves)
+    drawn = plots.learning_curves(curves, ["rand-spans", "qbc for first"]).axes[0]
+    assert {text.get_text() for text in drawn.texts} == {"rand-spans", "qbc for first"}
+
+
+def test_a_model_under_a_feature_sets_name_replaces_its_model(own, study):
+    def by_model(study):
+        return study.cross_validate()[0].groupby("model")["accuracy"].mean()
+
+    changed = by_model(own(models={"ngram": Perceptron})) != by_model(study)
+    assert changed[changed].index.tolist() == ["ngram", "product"]
+
+
+def test_a_users_features_are_cached_only_under_a_version(own):
+    def names(feature_set):
+        return own(feature_sets={"x": feature_set}).features.vocabularies["x"].names[0][0]
+
+    def marked(mark):
+        return lambda parse: [mark + node.label for node in parse.derivation.nodes()]
+
+    assert [names(marked(mark)) for mark in "ab"] == ["a", "b"]
+    assert [names(versioned(1)(marked(mark))) for mark in "ab"] == ["a", "a"]
+    assert own(models={"first": First}).data.key is None
+    assert own(models={"first": versioned(1)(First)}).data.key
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"feature_sets": {"x": lambda parse: "text"}}, "item .*'x' must give a list of names"),
+        (
+            {"feature_sets": {"x": lambda parse: {"a": np.nan}}},
+            "'x' gave a value that is not finite",
+        ),
+        ({"feature_sets": {"product": spans}}, "'product' is taken"),
+        ({"models": {"x": type("M", (First,), {"predict": lambda *a: [1]})}}, "'x' must predict"),
+    ],
+)
+def test_a_faulty_part_is_named(own, parts, message):
+    with pytest.raises(AlhelpersError, match=message):
+        own(**parts).cross_validate()
+
+
+def test_compare_gives_the_saving_and_a_marked_figure(study):
+    result = compare(lambda pool: pool.predict().entropy(), study, ["random", "us-product"], "mine")
+    costs = study.costs(study.simulate(["random", "us-product"]))
+    assert result.saving == costs.reduction("us-product", "rand-product", result.levels)
+    assert result.table.query("baseline == 'us-product'")["reduction"].tolist() == [0] * 4
+    assert "GENERATED DEMO" in result.figure.texts[0].get_text()
+    assert "<img" in result._repr_html_()
+
+
+def test_suggest_takes_a_method(study):
+    chosen = suggest(study.corpus, 3, jobs=1, method=selection.most_ambiguous).table
+    most = study.treebank.having("not annotated")["parses"].nlargest(3)
+    assert chosen["parses"].tolist() == most.tolist()

@@ -1,0 +1,77 @@
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from alhelpers import AlhelpersError, Study
+from alhelpers.study.results import Results
+
+
+@pytest.fixture
+def varied(study, tmp_path):
+    return lambda **settings: Study(study.corpus, preset="quick", out=tmp_path, jobs=1, **settings)
+
+
+def test_settings_reach_the_name_the_runs_the_levels_and_the_provenance(varied, study, tmp_path):
+    trial = varied(batch=10, subset=30, variance=0.01, folds=2, seed=0)
+    assert trial.name == "small-batch10-subset30-variance0.01-folds2-quick"
+    sizes = []
+    curves = trial.simulate({"m": lambda pool: sizes.append(len(pool.candidates)) or pool.length})
+    assert sizes[0] == 30
+    assert curves["sentences"].unique()[:4].tolist() == [1, 11, 21, 31]
+    assert set(curves["fold"]) == {0, 1}
+    assert not trial.full_accuracy.equals(study.full_accuracy)
+    assert "on 2 of 10 folds" in trial.warnings[1]
+    trial.save("curves", curves)
+    assert Study(trial.name, out=tmp_path, stored=True).settings == trial.settings
+
+
+def test_the_defaults_add_nothing_to_the_name(varied):
+    assert varied(batch=20, subset=500, variance=1, folds=3).name == "small-quick"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"batch": 0}, {"batch": 501}, {"variance": np.nan}, {"folds": 11}, {"seed": -1}]
+)
+def test_impossible_settings_are_refused(varied, settings):
+    with pytest.raises(AlhelpersError, match="Give"):
+        varied(**settings)
+
+
+def test_a_run_under_other_settings_is_not_stored_as_this_studys(varied):
+    with pytest.raises(AlhelpersError, match="run with batch 50, and this study has 20"):
+        varied().save("curves", varied().simulate(["random"], batch=50).query("fold == 0"))
+
+
+def test_one_fold_gives_no_interval(varied):
+    study = varied(folds=1)
+    saved = study.costs(study.simulate(["random", "qbc"])).reduction("qbc", "rand-product")
+    assert np.isfinite(saved).tolist() == [True, False, False]
+
+
+def test_a_users_function_does_not_overwrite_our_table(varied):
+    def curves(study):
+        return pd.DataFrame({"mine": [1]})
+
+    study = varied()
+    ours = study.save("curves", study.simulate(["random"]))
+    assert study.table(curves).columns.tolist() == ["mine"]
+    assert study.results["curves"].equals(ours)
+
+
+def test_provenance_has_the_version_of_the_code(study):
+    assert {"alhelpers", "code"} <= study.provenance["versions"].keys()
+
+
+def test_two_writers_keep_each_others_provenance(tmp_path):
+    def write(who):
+        for k in range(20):
+            Results(tmp_path).write(f"{who}{k}", pd.DataFrame({"a": [k]}), {})
+
+    writers = [threading.Thread(target=write, args=[who]) for who in "ab"]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert len(Results(tmp_path).provenance) == 40
