@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.report import extension_tables, findings, tables
+from alhelpers import Study
+from alhelpers.report import extension_tables, tables, words
 from alhelpers.study.results import Results
 
 ROOT = Path(__file__).parent.parent
@@ -23,8 +24,9 @@ def benchmark(name: str) -> pd.DataFrame:
 
 
 def finding() -> str:
-    results = CORPORA["verbmobil"]
-    return f"{findings.main_saving(results['evidence'])} {findings.tally(results['claims'])}"
+    study = Study("verbmobil", out=ROOT, stored=True)
+    saving = words.saving(study.costs(study.results["curves"]), "us-product", "rand-product")
+    return f"{saving} {words.tally(study.results['claims'])}"
 
 
 def verdicts() -> str:
@@ -66,7 +68,29 @@ def ablation() -> str:
 
 
 def stopping() -> str:
-    return "\n".join(f"- `{n}`: {findings.stopping(r['stopping'])}" for n, r in CORPORA.items())
+    rows = {
+        name: extension_tables.stopping(
+            r["stopping"].query("method == 'frugal' and threshold == 1")
+        )
+        for name, r in CORPORA.items()
+    }
+    table = pd.concat(rows).droplevel(1).drop(columns=["Method", "Threshold (%)"])
+    return markdown(table.reset_index(names="Under frugal"))
+
+
+def release() -> str:
+    table = benchmark("release").set_index("step")
+    shown = {
+        side: [f"{s:.0f} s, {gb:.1f} GB" for s, gb in table[[f"{key}_s", f"{key}_gb"]].to_numpy()]
+        for side, key in {"c6867b1": "before", "Now": "now"}.items()
+    }
+    steps = {
+        "demo": "`make reproduce` on the demo",
+        "extraction": "Extracting the features",
+        "runs": "One fold of every method of the paper preset",
+    }
+    shown["Speed-up"] = table["speed_up"].round(1).tolist()
+    return markdown(pd.DataFrame(shown, table.index.map(steps)).reset_index(names="Step"))
 
 
 def refit() -> str:

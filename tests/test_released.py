@@ -69,7 +69,7 @@ def test_every_public_name_is_still_there(release):
         missing += lost(
             ast.parse(file.read_text("utf-8")).body, importlib.import_module(name), name
         )
-    assert missing == []
+    assert not missing, " ".join(missing)
 
 
 def test_its_notebooks_run(release, demo, tmp_path):

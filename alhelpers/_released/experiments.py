@@ -7,6 +7,7 @@ import pandas as pd
 from alhelpers.study import Study, description, sensitivity
 from alhelpers.study import claims as rule
 from alhelpers.study.presets import PRESETS
+from alhelpers.study.statistics import Costs
 
 RULES = ["longest", "shortest", "most-ambiguous", "least-ambiguous", "sequential"]
 PAPER_METHODS = ["random", "us-config", "us-product", "lbp-product", "qbc", "kl-mean", *RULES]
@@ -16,7 +17,10 @@ SETTINGS: list[dict[str, Any]] = [
     *({"subset": n} for n in (100, 2000)),
     *({"variance": x} for x in (0.3, 3.0)),
 ]
-costs_of = Study.costs
+
+
+def costs_of(study: Study, curves: pd.DataFrame) -> Costs:
+    return study.costs(curves)
 
 
 def corpus(study: Study) -> pd.DataFrame:

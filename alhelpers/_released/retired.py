@@ -18,7 +18,10 @@ from alhelpers.study import runs, statistics
 
 FEATURE_SETS = tuple(VIEWS)
 Counted = tuple[dict[str, Counts], Counter[str]]
-describe = runs.key_of
+
+
+def describe(value: object, seen: frozenset[int] = frozenset()) -> str | None:
+    return runs.key_of(value)
 
 
 def extract(treebank: Treebank, items: pd.DataFrame, jobs: int) -> Iterator[tuple[int, Counted]]:

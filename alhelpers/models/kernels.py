@@ -41,7 +41,7 @@ class Scratch(NamedTuple):
     edges: ndarray
     scores: ndarray
     p: ndarray
-    move: ndarray
+    step: ndarray
     slopes: ndarray
     bends: ndarray
 
@@ -247,14 +247,14 @@ def _ascend(
     """Move a measured sentence's `alpha` towards P, and `weights` with it. Return its entropy."""
     n, width = _count(m, s, PARSE), _count(m, s, PATTERN)
     for i in range(n):
-        w.move[i] = w.p[i] = w.p[i] - alpha[i]
+        w.step[i] = w.p[i] = w.p[i] - alpha[i]
     _collect(m, s, w.p, w.edges, w.patterns)
     for c in range(width):
         w.squares[c] = w.patterns[c] * w.patterns[c]
     curvature = _dot(width, m.mass[m.starts[s, PATTERN] :], w.squares)
     rate = _line_search(n, alpha, w, variance * curvature)
     for i in range(n):
-        alpha[i] += rate * w.move[i]
+        alpha[i] += rate * w.step[i]
         w.p[i] = alpha[i] * log(alpha[i])
     for c in range(width):
         w.patterns[c] *= -rate * variance
@@ -268,9 +268,9 @@ def _line_search(n: int, alpha: ndarray, w: Scratch, curvature: float) -> float:
     low, high, rate = 0.0, 1.0, 0.3
     for _ in range(50):
         for i in range(n):
-            moved = max(alpha[i] + rate * w.move[i], _TINY)
-            w.slopes[i] = w.move[i] * (w.scores[i] - log(moved))
-            w.bends[i] = w.move[i] * w.move[i] / moved
+            moved = max(alpha[i] + rate * w.step[i], _TINY)
+            w.slopes[i] = w.step[i] * (w.scores[i] - log(moved))
+            w.bends[i] = w.step[i] * w.step[i] / moved
         slope, bend = _sum(n, w.slopes) - rate * curvature, _sum(n, w.bends) + curvature + _TINY
         if slope > 0:
             low = rate
