@@ -71,7 +71,11 @@ def pack(
     parts = []
     for ids, pattern, tree in sentences:
         columns, first = np.unique(column[ids], return_index=True)
-        members = {"column": columns, "member_of": pattern[first], "mass": np.bincount(pattern)}
+        members = {
+            "column": columns.astype(np.uint32),
+            "member_of": pattern[first],
+            "mass": np.bincount(pattern),
+        }
         parts.append(tree | members)
     return _join(parts, np.bincount(column)), column
 
@@ -92,7 +96,9 @@ def _join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
         "mass": np.float32,
     }
     arrays = {
-        name: np.concatenate([one[name] for one in parts]).astype(types.get(name, local))
+        name: np.concatenate(
+            [one[name] for one in parts], dtype=types.get(name, local), casting="unsafe"
+        )
         for names in _PARTS.values()
         for name in names
     }
@@ -175,7 +181,8 @@ def span(
             seen[(0 - step).tobytes()] = 2 * len(distinct) + 1  # -step would have -0.0 in it
             distinct.append(step)
         edge.append(seen[step.tobytes()])
-    return {"child": child, "parent": parent, "edge": np.array(edge)} | _terms(np.array(distinct))
+    arrays = {"child": child, "parent": parent, "edge": np.array(edge)}
+    return arrays | _terms(np.array(distinct))
 
 
 def _terms(edges: np.ndarray) -> dict[str, np.ndarray]:
@@ -188,9 +195,10 @@ def _terms(edges: np.ndarray) -> dict[str, np.ndarray]:
     # Neighbouring groups should add to different cells, or each waits for the one before it.
     groups = np.argsort(rows, kind="stable").reshape(-1, GROUP)
     order = np.random.default_rng(0).permutation(groups)
+    index = np.min_scalar_type(max(2 * len(edges), edges.shape[1]))  # a corpus has millions
     return {
-        "term_edge": 2 * rows[order[:, 0]],
-        "term_pattern": columns[order],
+        "term_edge": 2 * rows[order[:, 0]].astype(index),
+        "term_pattern": columns[order].astype(index),
         "term_count": counts[order],
     }
 

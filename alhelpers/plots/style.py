@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from alhelpers.cache import replacing
 
@@ -77,12 +79,23 @@ def save(figure: Figure, stem: Path, source: str, warnings: Sequence[str]) -> Pa
     """Write PNG and PDF, signed. Returns the PNG."""
     sign(figure, source, warnings)
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        frame = _laid_out(figure)
         # With no dates or versions inside, the same results give the same bytes.
         for kind, blank in (("pdf", "CreationDate"), ("png", "Software")):
             file = stem.parent / f"{stem.name}.{kind}"
             with replacing(file) as draft:
-                figure.savefig(draft, dpi=140, bbox_inches="tight", metadata={blank: None})
+                figure.savefig(draft, dpi=140, bbox_inches=frame, metadata={blank: None})
     return file
+
+
+def _laid_out(figure: Figure) -> Bbox:
+    """Lay the figure out once for all formats, and return its frame. This is most of the work."""
+    FigureCanvasAgg(figure)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    with mpl.rc_context({"figure.constrained_layout.use": False}):  # or None would mean that
+        figure.set_layout_engine(None)
+    return figure.get_tightbbox().padded(0.1)
 
 
 def png(figure: Figure) -> bytes:
