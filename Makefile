@@ -5,12 +5,12 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE TIMEOUT N BATCH SUBSET VARIANCE FOLDS SEED
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N BATCH SUBSET VARIANCE FOLDS SEED
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
-.PHONY: help announce reproduce report corpus redwoods suggest lab test lint bench docs
+.PHONY: help announce reproduce report verify corpus redwoods suggest lab test lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,19 +30,22 @@ $(DEV): $(READY)
 announce:
 	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
-	else echo 'Corpus: the generated demo treebank. For the real one, run `make redwoods` (see data/README.md), or give CORPUS=<dir>.'; fi
+	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=spanish, which is downloaded, or CORPUS=<dir>.'; fi
 
-reproduce: announce $(READY) ## Run the study [CORPUS=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0]
+reproduce: announce $(READY) ## Run the study [CORPUS=dir|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0]
 	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build HTML from stored results alone [CORPUS=name] [PRESET=paper|quick] [OUT=dir]
 	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT"
 
+verify: $(READY) ## Run a corpus from an empty cache, and compare with the committed tables [CORPUS=spanish] [JOBS=n]
+	@$(BIN)/python -m alhelpers verify --corpus="$$CORPUS" $(SETTINGS) --jobs="$$JOBS"
+
 redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=file] [GRAMMAR=image] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers redwoods --grammar="$$GRAMMAR" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [TIMEOUT=seconds] [JOBS=n]
-	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"
+corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
+	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
 suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir] [N=20] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --out="$$OUT" --jobs="$$JOBS"

@@ -8,6 +8,7 @@ from typing import Any
 
 from alhelpers import __version__, paths
 from alhelpers.cache import replacing
+from alhelpers.corpus import downloads
 from alhelpers.corpus.recovery import recover, summary
 from alhelpers.desk import suggestions
 from alhelpers.errors import AlhelpersError
@@ -27,6 +28,16 @@ def reproduce(**options: Any) -> None:
 def report(**options: Any) -> None:
     """Write figures and a report from stored results alone."""
     reproduce(stored=True, **options)
+
+
+def verify(corpus: str = "spanish", **options: Any) -> None:
+    """Run a corpus from an empty cache, and compare its tables with the committed ones."""
+    from alhelpers.report import verification
+
+    agrees, findings = verification.verify(corpus, **options)
+    print(findings)
+    if not agrees:
+        sys.exit(1)
 
 
 def notebooks(out: str = ".") -> None:
@@ -57,7 +68,7 @@ def redwoods(**options: Any) -> None:
 
 def suggest(corpus: str = "", out: str = "suggestions", **options: Any) -> None:
     """Choose the sentences to annotate next."""
-    chosen = suggestions.suggest(corpus or default_corpus(), **options)
+    chosen = suggestions.suggest(downloads.locate(corpus or default_corpus()), **options)
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")
     if len(chosen.table):
@@ -78,13 +89,16 @@ _SETTINGS = "preset batch subset variance folds seed"
 _COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
     reproduce: f"corpus out jobs scheduler {_SETTINGS}",
     report: f"corpus out {_SETTINGS}",
+    verify: f"corpus jobs {_SETTINGS}",
     notebooks: "out",
-    corpus: "gold! grammar! out ace timeout jobs",
+    corpus: "gold! grammar! out ace ace_options timeout jobs",
     redwoods: "grammar ace timeout jobs",
     suggest: "corpus n out jobs",
 }
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "corpus": {"help": "a profile or a folder of them; for report, a name in data/results"},
+    "corpus": {
+        "help": "a profile or a folder of them, or spanish; for report, a name in data/results"
+    },
     "out": {"help": "the folder to write in"},
     "jobs": {"type": processes, "help": "processes; by default one for each core"},
     "scheduler": {"help": "the address of a Dask scheduler"},
@@ -97,9 +111,14 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "gold": {"help": "the thinned profiles"},
     "grammar": {"help": "a grammar image for ACE"},
     "ace": {"help": "the ACE program"},
+    "ace_options": {"help": "more options for ACE, such as --ace-options=\"-r 'root frag'\""},
     "timeout": {"type": count, "help": "seconds for one sentence"},
     "n": {"type": count, "help": "how many sentences"},
 }
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -113,9 +132,9 @@ def main(arguments: list[str] | None = None) -> None:
         own.set_defaults(command=command)
         for name in names.split():
             option = name.rstrip("!")
-            own.add_argument(f"--{option}", required=option != name, **_OPTIONS[option])
+            own.add_argument(_flag(option), required=option != name, **_OPTIONS[option])
     # Make passes every variable, and an empty one means the default.
-    unset = {f"--{option}=" for option in _OPTIONS}
+    unset = {f"{_flag(option)}=" for option in _OPTIONS}
     given = [a for a in (sys.argv[1:] if arguments is None else arguments) if a not in unset]
     options = vars(parser.parse_args(given))
     try:

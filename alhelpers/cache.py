@@ -25,6 +25,17 @@ def folder() -> Path:
     return Path(os.environ.get("ALHELPERS_CACHE") or platformdirs.user_cache_dir("alhelpers"))
 
 
+@contextmanager
+def kept_in(other: Path) -> Iterator[None]:
+    """Use another folder for a while, here and in the processes that are started meanwhile."""
+    before = os.environ.get("ALHELPERS_CACHE", "")
+    os.environ["ALHELPERS_CACHE"] = str(other)
+    try:
+        yield
+    finally:
+        os.environ["ALHELPERS_CACHE"] = before
+
+
 def entry(kind: str, *key: Any) -> Path:
     return folder() / kind / f"{joblib.hash(repr(key), 'sha1')}.pickle.gz"
 

@@ -3,22 +3,23 @@
 import ast
 import difflib
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from alhelpers import paths
-from alhelpers.corpus import demo
+from alhelpers.corpus import demo, downloads
 from alhelpers.errors import AlhelpersError
 from alhelpers.plots import style
 from alhelpers.report import limits
 from alhelpers.study import Study
 
+Named = TypeVar("Named", str, pd.DataFrame)
 _COMMON = {
     "corpus": str,
     "preset": str,
@@ -52,6 +53,8 @@ def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:
 
 def path(given: str) -> str:
     """A notebook's relative paths start at the checkout, like those given to make."""
+    if given in downloads.PUBLISHED and not (paths.project_root() / given).exists():
+        return str(downloads.locate(given))
     return str(paths.project_root() / given) if given and not given.startswith("~") else given
 
 
@@ -86,12 +89,25 @@ class Page:
     def __init__(self, name: str, namespace: Mapping[str, Any], **parts: Any):
         settings = {key: kind for key, kind in _SETTINGS.items() if key in namespace}
         given = parameters(namespace, **_COMMON, **settings)
-        given["out"] = path(given["out"])
+        given["out"] = paths.project_root() / Path(given["out"]).expanduser()
         if not given["stored"]:
             given["corpus"] = path(given["corpus"])
         self.name, self.study = name, Study(**given, **parts)
         show(f"<p>Corpus: <b>{escape(self.study.name)}</b></p>")
         warn(*self.study.warnings)
+        if self.study.third_view != "conglom":
+            say(
+                "This corpus has derivations alone, so the paper's third model, conglom, cannot be "
+                f"built. A model of word-to-word dependencies, **{self.study.third_view}**, stands "
+                "in. The CSV files keep the name `conglom` for its place."
+            )
+
+    def named(self, content: Named) -> Named:
+        """A text or a table with the third model under the name that it has on this corpus."""
+        if isinstance(content, str):
+            return content.replace("conglom", self.study.third_view)
+        table = content.replace("conglom", self.study.third_view, regex=True)
+        return table.rename(columns={"conglom": self.study.third_view})
 
     def read(self, table: str, notebook: str) -> pd.DataFrame:
         """A table that another notebook writes. That one is run first, if the table is stale."""
@@ -116,10 +132,19 @@ class Page:
         warn("Stored results hold no sentences, so what follows is on the generated demo treebank.")
         return Study(demo.demo_profile(), jobs=self.study.jobs, folds=3)
 
-    def figure(self, name: str, figure: Figure) -> None:
-        """Show a figure, and keep it in `figures/<corpus>/` as PNG and PDF."""
-        source = f"Corpus {self.study.name}. Drawn by notebooks/{self.name}.ipynb."
-        style.save(figure, self._figures / name, source, self.study.warnings)
+    def figure(self, name: str, figure: Figure, corpora: Collection[str] = ()) -> None:
+        """Show a figure, and keep it in `figures/<corpus>/` as PNG and PDF.
+
+        One that shows the stored results of other `corpora` carries their names instead.
+        """
+        if corpora:
+            source, warnings = f"Corpora {', '.join(corpora)}.", []
+        else:
+            source, warnings = f"Corpus {self.study.name}.", self.study.warnings
+        if self.study.third_view != "conglom":
+            style.reword(figure, self.named)
+        source += f" Drawn by notebooks/{self.name}.ipynb."
+        style.save(figure, self._figures / name, source, warnings)
         self.recall(name, figure.axes[0].get_title("left") or name)
 
     def recall(self, name: str, description: str) -> None:

@@ -1,4 +1,8 @@
 import os
+import threading
+from contextlib import ExitStack
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -41,3 +45,25 @@ def shared():
     if not (path / "redwoods").is_dir():
         pytest.skip("needs the real corpus: set ALHELPERS_TEST_DATA")
     return path
+
+
+@pytest.fixture
+def serve():
+    """Serves a folder on the loopback address, and notes each request. Gives the URL."""
+    with ExitStack() as stack:
+
+        def start(folder, requests):
+            class Handler(SimpleHTTPRequestHandler):
+                def log_request(self, *_):
+                    requests.append(self.path)
+
+                def log_message(self, *_):
+                    pass
+
+            server = HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
+            stack.enter_context(server)
+            threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}/"
+
+        yield start

@@ -34,7 +34,7 @@ MOVED = {name: f"{folder}.{name}" for folder, old in _FOLDERS.items() for name i
     "runs": "study.runs _released.retired",
     "statistics": "study.statistics _released.retired",
     "templates": "features.templates",
-    "treebank": "corpus.parses corpus.items corpus.treebank",
+    "treebank": "corpus.parses corpus.inventory corpus.items corpus.treebank",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.errors import AlhelpersError
 
-YES, NO = 1, 2  # the d-states that the annotator sets; 3 and 4 are inferred, and free
+YES, NO, INFERRED_YES, INFERRED_NO = 1, 2, 3, 4  # values of d-state; inferred ones are free
 REJECTED, NOT_ANNOTATED = 0, -1  # values of t-active
 
 

@@ -31,11 +31,10 @@ def dependencies(semantics: Semantics) -> Graph:
         scopes.setdefault(label, []).append(k)
         if "RSTR" in args:
             quantifiers[args.get("ARG0", "")] = k
-        elif "ARG0" in args:
-            first.setdefault(args["ARG0"], k)
-            last[args["ARG0"]] = k
         else:
-            raise ValueError("a predication has no ARG0")
+            variable = args.get("ARG0", f"_{k}")  # with none, it is a node that no argument names
+            first.setdefault(variable, k)
+            last[variable] = k
     heads = {
         label: scope if len(scope) == 1 else _representatives(scope, semantics, scopes, first)
         for label, scope in scopes.items()
@@ -88,7 +87,7 @@ def _representatives(
         return False
 
     def rank(k: int) -> int:
-        variable = rels[k].args.get("ARG0", "")
+        variable = rels[k].args.get("ARG0", "_")
         if "RSTR" in rels[k].args or variable[0] == "x":
             return 0
         if variable[0] == "e":

@@ -1,14 +1,15 @@
 """One parse: as the `result` table holds it, and as a feature set sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from delphin import mrs, tsdb
 
 from alhelpers.corpus import semantics
+from alhelpers.corpus.annotations import Annotation
 from alhelpers.corpus.profile import RESTORE, Profile, unescape
-from alhelpers.corpus.trees import Tree, read_derivation, read_phrase_structure
+from alhelpers.corpus.trees import Tree, read_derivation, read_phrase_structure, too_deep
 from alhelpers.errors import AlhelpersError
 
 TREES, MRSS = "labelled trees", "MRSs"
@@ -62,9 +63,29 @@ class Parse:
 
 def stream_results(profile: Profile) -> Iterator[tuple[int, Result]]:
     """Each (parse-id, result) of a profile. Old schemas may lack `tree` or `mrs`."""
+    if not profile.has("result") and profile.has("edge"):  # a forest that nobody has annotated
+        return
     optional = [name for name in ("tree", "mrs") if name in profile.columns("result")]
     for row in profile.rows(
         "result", "parse-id", "result-id", "derivation", *optional, escaped=True
     ):
         tree = row[3] if "tree" in optional else ""
         yield row[0], Result(row[1], row[2], tree, row[-1] if "mrs" in optional else "")
+
+
+def preferred_derivations(
+    profile: Profile, annotations: Mapping[int, Annotation]
+) -> dict[int, Tree]:
+    """By parse-id, where exactly one result is preferred and stored."""
+    found = {}
+    for parse_id, result in stream_results(profile):
+        if annotations.get(parse_id, Annotation()).preferred == (result.id,):
+            try:
+                if too_deep(result.derivation):
+                    raise AlhelpersError(f"its derivation is over the depth limit. {RESTORE}")
+                found[parse_id] = Parse(result).derivation
+            except AlhelpersError as error:
+                raise AlhelpersError(
+                    f"{profile.file('result')}: parse {parse_id}: {error}"
+                ) from None
+    return found

@@ -2,30 +2,30 @@
 
 import hashlib
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
-from queue import SimpleQueue
 from typing import NamedTuple
 
 import joblib
-from delphin import tsdb
 from tqdm import tqdm
 
 from alhelpers import cache
-from alhelpers.corpus import reparsing, writing
+from alhelpers.corpus import reparsing, trees, writing
 from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, read_annotations
-from alhelpers.corpus.items import MAX_PARSES
-from alhelpers.corpus.parses import stream_results
-from alhelpers.corpus.profile import RESTORE, Profile, unescape
+from alhelpers.corpus.inventory import MAX_PARSES
+from alhelpers.corpus.parses import preferred_derivations
+from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.reparsing import Parser, ParserFailure
 from alhelpers.corpus.sections import find_profiles
-from alhelpers.corpus.trees import Tree, read_derivation, too_deep
+from alhelpers.corpus.trees import Tree
 from alhelpers.errors import AlhelpersError
 
 KEPT, KEPT_OPEN = "kept", "kept, not yet annotated"
-_RECORD = "recovery.json"
+RECORD = "recovery.json"
+_CHUNK = 40  # items for each start of ACE
 
 
 class _Item(NamedTuple):
@@ -51,37 +51,47 @@ def recover(
     ace: str = "ace",
     timeout: int = 60,
     jobs: int = -1,
+    ace_options: str = "",
 ) -> Counter[str]:
     """Write `gold` again at `out` with all its parses. Returns how many items met which end."""
-    reparsing.find_ace(ace)
+    application = reparsing.ace_version(ace)
     profiles, grammar, out = find_profiles(gold), Path(grammar).expanduser(), Path(out).expanduser()
     if not grammar.is_file():
         raise AlhelpersError(f"{grammar}: no such file. Give a grammar image compiled by ACE.")
+    try:
+        options = shlex.split(ace_options)
+    except ValueError as error:
+        raise AlhelpersError(f"ACE_OPTIONS: {error}. Write them as for a shell.") from None
     with grammar.open("rb") as image:
-        version = hashlib.file_digest(image, "sha256").hexdigest()
-    sections = {profile: list(_read_gold(profile)) for profile in profiles}
+        version = " ".join([hashlib.file_digest(image, "sha256").hexdigest(), *options])
+    sections = {profile: list(_read_gold(profile, "-y" in options)) for profile in profiles}
     inputs = joblib.hash(repr((version, list(sections.values()))))
-    if (out / _RECORD).is_file():
-        record = json.loads((out / _RECORD).read_bytes())
+    if (out / RECORD).is_file():
+        record = json.loads((out / RECORD).read_bytes())
         if record["inputs"] == inputs:
             return Counter(record["items"])
     writing.check_destination(out, profiles)
 
+    parser = Parser(grammar.absolute(), ace, timeout, options)
+    run = {
+        "application": application,
+        "grammar": parser.check(),
+        "environment": shlex.join(options),
+    }
     items = [item for section in sections.values() for item in section]
-    outcomes = _parse_all(items, version, [(grammar, ace, timeout)] * joblib.effective_n_jobs(jobs))
+    outcomes = _parse_all(items, f"{application} {version}", parser, jobs)
     tally = Counter(outcome.reason for outcome in outcomes)
-    if not tally[KEPT] + tally[KEPT_OPEN]:
-        raise AlhelpersError(
-            f"{gold}: no item was recovered ({summary(tally)}). Use the release of the grammar "
-            "that the treebank was made with."
-        )
+    if not tally[KEPT] and (not tally[KEPT_OPEN] or any(item.published for item in items)):
+        raise AlhelpersError(f"{gold}: no item was recovered ({summary(tally)}). {_advice(items)}")
+    if 2 * tally[KEPT] < sum(item.published is not None for item in items):
+        tqdm.write(f"Under half of the preferred trees were recovered. {_advice(items)}")
     with cache.replacing(out) as draft:
         remaining = iter(outcomes)
         for profile, section in sections.items():
             kept = [pair for pair in zip(section, remaining, strict=False) if pair[1].parses]
-            _write(profile, kept, writing.place(draft, profile, profiles))
+            _write(profile, kept, run, writing.place(draft, profile, profiles))
         record = {"format": 1, "inputs": inputs, "items": tally}
-        (draft / _RECORD).write_text(json.dumps(record, indent=1))
+        (draft / RECORD).write_text(json.dumps(record, indent=1))
     return tally
 
 
@@ -89,54 +99,47 @@ def summary(tally: Counter[str]) -> str:
     return "; ".join(f"{reason}: {count:,}" for reason, count in tally.most_common() if count)
 
 
-def _read_gold(profile: Profile) -> Iterator[_Item]:
+def _advice(items: list[_Item]) -> str:
+    advice = "Use the release of the grammar that the treebank was made with, and its ACE_OPTIONS."
+    tops = (item.published for item in items if item.published)
+    if roots := sorted({tree.label for tree in tops if tree.start < 0}):
+        advice += f" The preferred trees have these roots: ACE_OPTIONS=\"-r '{' '.join(roots)}'\""
+    return advice
+
+
+def _read_gold(profile: Profile, tokenised: bool) -> Iterator[_Item]:
+    """With ACE's `-y`, a sentence is given as the tagger's tokens, which `i-tokens` holds."""
     annotations = read_annotations(profile)
-    published = {}
-    for parse_id, result in stream_results(profile):
-        if annotations.get(parse_id, Annotation()).preferred == (result.id,):
-            try:
-                published[parse_id] = _read(unescape(result.derivation))
-            except (ValueError, tsdb.TSDBError) as error:
-                raise AlhelpersError(
-                    f"{profile.file('result')}: parse {parse_id}: {error}. {RESTORE}"
-                ) from None
+    published = preferred_derivations(profile, annotations)
     item_of = {row[0]: row[1] for row in profile.rows("parse", "parse-id", "i-id")}
     latest = current_parses(item_of, annotations)
     spare = max(item_of, default=0)  # for items that were never parsed
-    for item, text in profile.rows("item", "i-id", "i-input"):
+    source = "i-tokens" if tokenised and "i-tokens" in profile.columns("item") else "i-input"
+    for item, given, text in profile.rows("item", "i-id", source, "i-input"):
         parse_id = latest[item] if item in latest else (spare := spare + 1)
         annotation = annotations.get(parse_id, Annotation())
-        yield _Item(item, parse_id, text, annotation, published.get(parse_id))
+        yield _Item(item, parse_id, given or text, annotation, published.get(parse_id))
 
 
-def _read(derivation: str) -> Tree:
-    if too_deep(derivation):
-        raise ValueError("its derivation is over the depth limit")
-    return read_derivation(derivation)
+def _parse_all(items: list[_Item], version: str, parser: Parser, jobs: int) -> list[_Outcome]:
+    code = cache.code_version(reparsing, trees, __name__)
+    work = [
+        (item, cache.entry("parses", code, version, item.text, item.published)) for item in items
+    ]
+    size = max(1, min(_CHUNK, len(work) // (4 * joblib.effective_n_jobs(jobs))))
+    chunks = (work[k : k + size] for k in range(0, len(work), size))
+    processes = joblib.Parallel(jobs, backend="loky", return_as="generator")
+    done = processes(joblib.delayed(_recover_all)(chunk, parser) for chunk in chunks)
+    outcomes = (outcome for chunk in done for outcome in chunk)
+    return list(tqdm(outcomes, "parsing", len(items), unit="item"))
 
 
-def _parse_all(items: list[_Item], version: str, workers: list[tuple]) -> list[_Outcome]:
-    idle: SimpleQueue[Parser] = SimpleQueue()
-
-    def work(item: _Item) -> _Outcome:
-        parser = idle.get()
-        try:
-            return _recover(item, version, parser)
-        finally:
-            idle.put(parser)
-
-    with ExitStack() as stack:
-        parsers = [stack.enter_context(closing(Parser(*worker))) for worker in workers]
-        parsers[0].check()
-        for parser in parsers:
-            idle.put(parser)
-        threads = joblib.Parallel(len(workers), backend="threading", return_as="generator")
-        return list(
-            tqdm(threads(map(joblib.delayed(work), items)), "parsing", len(items), unit="item")
-        )
+def _recover_all(chunk: list[tuple[_Item, Path]], parser: Parser) -> list[_Outcome]:
+    with closing(parser):
+        return [_recover(item, entry, parser) for item, entry in chunk]
 
 
-def _recover(item: _Item, version: str, parser: Parser) -> _Outcome:
+def _recover(item: _Item, entry: Path, parser: Parser) -> _Outcome:
     annotation = item.annotation
     if annotation.active == REJECTED:
         return _Outcome("rejected")
@@ -144,41 +147,42 @@ def _recover(item: _Item, version: str, parser: Parser) -> _Outcome:
         return _Outcome("several preferred")
     if annotation.preferred and item.published is None:
         return _Outcome("published derivation missing")
-    # Failures are not cached, so a second run tries them again.
-    entry = cache.entry("parses", cache.code_version(reparsing), version, item.text)
+    if (judged := cache.load(entry)) is None:
+        try:
+            judged = _judge(parser.parse(item.text), item.published)
+        except ParserFailure as failure:  # not cached, so a second run tries it again
+            return _Outcome(str(failure))
+        cache.save(entry, judged)
+    reason, gold, results = judged
+    return _Outcome(reason, entry, len(results), gold)
+
+
+def _judge(results: list[dict[str, str]], published: Tree | None) -> tuple[str, int, list]:
+    """What becomes of an item, the place of its preferred parse, and the parses to keep."""
+    if not 0 < len(results) <= MAX_PARSES:
+        return f"over {MAX_PARSES} parses" if results else "no parse", -1, []
     try:
-        if (results := cache.load(entry)) is None:
-            cache.save(entry, results := parser.parse(item.text))
-        if not 0 < len(results) <= MAX_PARSES:
-            return _Outcome(f"over {MAX_PARSES} parses" if results else "no parse")
-        trees = [_read(result["derivation"]) for result in results]
-    except ParserFailure as failure:
-        return _Outcome(str(failure))
+        if any(trees.too_deep(result["derivation"]) for result in results):
+            raise ValueError
+        derivations = [trees.read_derivation(result["derivation"]) for result in results]
     except ValueError:
-        return _Outcome("parser output unreadable")
-    if item.published is None:
-        return _Outcome(KEPT_OPEN, entry, len(trees))
-    wanted = _skeleton(item.published)
-    matches = [k for k, tree in enumerate(trees) if _skeleton(tree) == wanted]
-    if not matches:
-        return _Outcome("published derivation not recovered")
-    root = item.published.label
-    return _Outcome(KEPT, entry, len(trees), min(matches, key=lambda k: trees[k].label != root))
+        return "parser output unreadable", -1, []
+    if published is None:
+        return KEPT_OPEN, -1, results
+    if (gold := trees.find(published, derivations)) is None:
+        return "published derivation not recovered", -1, []
+    return KEPT, gold, results
 
 
-def _skeleton(tree: Tree) -> list[tuple[str, int, int, int]]:
-    """Rules, entries and spans. The root symbol, types, ids, scores and tokens do not count."""
-    nodes = list(tree.nodes())[tree.start < 0 and bool(tree.children) :]
-    return [(node.entry or node.label, node.start, node.end, len(node.children)) for node in nodes]
-
-
-def _write(gold: Profile, kept: list[tuple[_Item, _Outcome]], path: Path) -> None:
+def _write(
+    gold: Profile, kept: list[tuple[_Item, _Outcome]], run: dict[str, str], path: Path
+) -> None:
     writing.copy_items(gold, {item.id for item, _ in kept}, path, ["item"])
     for table in filter(gold.has, ("tree", "decision")):
         records = writing.matching(gold, table, "parse-id", {item.parse_id for item, _ in kept})
         writing.write_records(path / table, records)
     tables: dict[str, Iterable[writing.Row]] = {
-        "run": [{"run-id": 1, "application": "ACE", "items": len(kept)}],
+        "run": [{"run-id": 1, "items": len(kept), **run}],
         "parse": (
             {"parse-id": item.parse_id, "run-id": 1, "i-id": item.id, "readings": outcome.parses}
             for item, outcome in kept
@@ -186,7 +190,7 @@ def _write(gold: Profile, kept: list[tuple[_Item, _Outcome]], path: Path) -> Non
         "result": (
             {"parse-id": item.parse_id, "result-id": number} | result
             for item, outcome in kept
-            for number, result in enumerate(cache.load(outcome.entry))
+            for number, result in enumerate(cache.load(outcome.entry)[-1])
         ),
         "preference": (
             {

@@ -4,24 +4,22 @@ import bz2
 import shutil
 from collections import Counter
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import pooch
-
 from alhelpers import cache
+from alhelpers.corpus import downloads
 from alhelpers.corpus.recovery import recover
-from alhelpers.corpus.reparsing import find_ace
+from alhelpers.corpus.reparsing import ace_version
 from alhelpers.errors import AlhelpersError
 
 PROFILES = "https://raw.githubusercontent.com/delph-in/erg/2025/tsdb/gold/"
 GRAMMAR = "https://github.com/delph-in/erg/releases/download/2025/erg-2025-x86-64-0.9.34.dat.bz2"
+_ADVICE = "Try again, or fetch the files yourself and run `make corpus`."
 
 
 def checksums() -> dict[str, str]:
-    lines = files(__package__).joinpath("redwoods.sha256").read_text().splitlines()
-    return dict(line.split() for line in lines)
+    return downloads.checksums("redwoods")
 
 
 def build_redwoods(
@@ -35,13 +33,12 @@ def build_redwoods(
     **options: Any,
 ) -> Counter[str]:
     """Download the profiles, and the grammar unless one is given, and `recover` them to `out`."""
-    find_ace(ace)
-    downloads = cache.folder() / "erg-2025"
-    for name, checksum in (known or checksums()).items():
-        _download(profiles_url + name, checksum, downloads / "gold" / name)
-    if not grammar and not (grammar := downloads / "erg.dat").exists():
+    ace_version(ace)
+    folder = cache.folder() / "erg-2025"
+    downloads.download_all(profiles_url, known or checksums(), folder / "gold", _ADVICE)
+    if not grammar and not (grammar := folder / "erg.dat").exists():
         # No checksum of the image is known. That of bzip2 at least catches a damaged download.
-        packed = _download(grammar_url, None, downloads / "erg.dat.bz2")
+        packed = downloads.download(grammar_url, None, folder / "erg.dat.bz2", _ADVICE)
         try:
             with (
                 cache.replacing(Path(grammar)) as draft,
@@ -55,15 +52,4 @@ def build_redwoods(
             ) from None
         finally:
             packed.unlink()
-    return recover(downloads / "gold", grammar, out, ace=ace, **options)
-
-
-def _download(url: str, checksum: str | None, file: Path) -> Path:
-    try:
-        pooch.retrieve(url, checksum, file.name, file.parent, progressbar=checksum is None)
-    except (OSError, ValueError) as error:  # the errors of requests, and a wrong checksum
-        raise AlhelpersError(
-            f"{url}: the download failed ({error}). Try again, or fetch the files yourself and "
-            "run `make corpus`."
-        ) from None
-    return file
+    return recover(folder / "gold", grammar, out, ace=ace, **options)

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.corpus.items import MAX_PARSES, REASONS, REPARSE, USABLE, Section, read_section
+from alhelpers.corpus.forests import stream_forests
+from alhelpers.corpus.inventory import MAX_PARSES, REPARSE
+from alhelpers.corpus.items import REASONS, UNMATCHED, USABLE, Section, read_section
 from alhelpers.corpus.parses import Result, stream_results
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.sections import find_profiles
@@ -30,6 +32,7 @@ class Treebank:
     parses_digest: str
     digests: dict[str, str] = field(default_factory=dict)  # of each section's parses
     cuts: dict[str, int] = field(default_factory=dict)  # sections that hold the best N parses alone
+    forests: tuple[str, ...] = ()  # sections whose parses are packed in `edge`
 
     @property
     def sentences(self) -> pd.DataFrame:
@@ -39,7 +42,8 @@ class Treebank:
     @property
     def left_out(self) -> pd.Series:
         """How many items are not usable, by reason."""
-        return self.items["status"].value_counts().reindex(REASONS, fill_value=0)
+        reasons = (*REASONS, UNMATCHED) if self.forests else REASONS
+        return self.items["status"].value_counts().reindex(reasons, fill_value=0)
 
     @property
     def fingerprint(self) -> str:
@@ -59,6 +63,10 @@ class Treebank:
         """Stream the parses of some rows of `self.items`, as (row label, results by id)."""
         for section, rows in items.groupby("section", sort=False):
             wanted = dict(zip(rows["parse_id"], rows.index, strict=True))
+            if section in self.forests:
+                for parse_id, forest in stream_forests(self.profiles[str(section)], wanted):
+                    yield wanted[parse_id], forest.results() if forest.count <= MAX_PARSES else []
+                continue
             sizes = dict(zip(rows["parse_id"], rows["stored"], strict=True))
             pending: dict[int, list[Result]] = defaultdict(list)
             for parse_id, result in stream_results(self.profiles[str(section)]):
@@ -82,7 +90,8 @@ def read_treebank(path: str | Path) -> Treebank:
     profiles = find_profiles(path)
     sections = {profile.name: read_section(profile) for profile in profiles}
     rows = [item for section in sections.values() for item in section.items]
-    if not any(row["stored"] > 1 for row in rows):
+    forests = tuple(name for name, section in sections.items() if section.forest)
+    if not forests and not any(row["stored"] > 1 for row in rows):
         raise AlhelpersError(
             f"{profiles[0].file('result')}: no item has more than one parse, so the profile is "
             f"thinned or was never parsed. {REPARSE}"
@@ -97,6 +106,7 @@ def read_treebank(path: str | Path) -> Treebank:
         hashlib.sha256("".join(digests).encode()).hexdigest(),
         {name: section.digest for name, section in sections.items()},
         {name: section.cut for name, section in sections.items() if section.cut},
+        forests,
     )
 
 

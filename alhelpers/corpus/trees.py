@@ -4,7 +4,7 @@ The forms that parsers write are read here directly, for speed. PyDelphin reads 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ _UDF_NODE = re.compile(
 )
 _LABELLED_NODE = re.compile(r'\("([^"\\]+)"()(?: \("([^"\\]+)"\)\))?')
 _ROOT = re.compile(r"\(([A-Za-z][\w-]*) (\(.*)\)")
+_WRAPPED = re.compile(r'\s*\([^\s"()]+ (\("[^"]*" \(.*\))\)\s*', re.S)
 _DECIMAL_COMMA = re.compile(r"(\(\d+\s+\S+\s+-?\d+),(?=\d+\s)")
 
 
@@ -44,6 +45,27 @@ class Tree(NamedTuple):
 
     def leaves(self) -> list["Tree"]:
         return [node for node in self.nodes() if not node.children]
+
+
+def find(wanted: Tree, derivations: Sequence[Tree]) -> int | None:
+    """The place of the derivation with the names and shape of `wanted`.
+
+    FFTB can write wrong spans, so spans and the root symbol only decide between several.
+    """
+
+    def shape(tree: Tree) -> list[tuple[str, int]]:
+        nodes = list(tree.nodes())[1:] if tree.start < 0 and tree.children else tree.nodes()
+        return [(node.entry or node.label, len(node.children)) for node in nodes]
+
+    def spans(tree: Tree) -> list[tuple[int, int]]:
+        return [(leaf.start, leaf.end) for leaf in tree.leaves()]
+
+    def misfit(k: int) -> tuple[bool, bool]:
+        return spans(derivations[k]) != spans(wanted), derivations[k].label != wanted.label
+
+    own = shape(wanted)
+    matches = [k for k, tree in enumerate(derivations) if shape(tree) == own]
+    return min(matches, key=misfit, default=None)
 
 
 def too_deep(text: str) -> bool:
@@ -74,12 +96,19 @@ def _from_udf(node: Any) -> Tree:
 
 def read_phrase_structure(text: str) -> Tree:
     """Read `("S" ("NP" ("word")) ...)`. A word becomes the `form` of the label above it."""
+    text = without_root(text)
     if tree := _read_plain(text, _LABELLED_NODE, _labelled_node):
         return tree
     try:
         return _from_list(SExpr.parse(text).data)
     except (AssertionError, ValueError, IndexError) as error:
         raise ValueError("its labelled tree is not well-formed") from error
+
+
+def without_root(labelled: str) -> str:
+    """ACE's `--rooted-derivations` also wraps the labelled tree in its root symbol, unquoted."""
+    wrapped = _WRAPPED.fullmatch(labelled)
+    return wrapped[1] if wrapped else labelled
 
 
 def _from_list(node: Any) -> Tree:

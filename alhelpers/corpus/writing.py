@@ -23,8 +23,10 @@ _TABLES = {
     "decision": "*parse-id t-version d-state d-type $d-key $d-value d-start d-end ~d-date",
     "preference": "*parse-id t-version result-id",
 }
-SCHEMA: tsdb.Schema = {
-    table: [
+
+
+def declare(columns: str) -> list[tsdb.Field]:
+    return [
         tsdb.Field(
             column.lstrip("*$~"),
             {"$": ":string", "~": ":date"}.get(column[0], ":integer"),
@@ -32,8 +34,9 @@ SCHEMA: tsdb.Schema = {
         )
         for column in columns.split()
     ]
-    for table, columns in _TABLES.items()
-}
+
+
+SCHEMA: tsdb.Schema = {table: declare(columns) for table, columns in _TABLES.items()}
 
 
 def write_profile(

@@ -16,6 +16,7 @@ from alhelpers.corpus.trees import Tree, read_derivation
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import packing
 from alhelpers.features.matrices import Features, extract_features
+from alhelpers.features.views import third_view
 from alhelpers.models import Ensemble
 from alhelpers.plots.drawing import draw
 
@@ -73,11 +74,13 @@ def explain(
         | {"votes": ", ".join(name for name, best in votes.items() if best[k])}
         for k in listed
     )
+    honest = {"conglom": third_view(treebank.missing)}
+    parses = parses.replace(honest, regex=True).rename(columns=honest)
     note = f"Trained on {len(others):,} other annotated sentences."
     return Explanation(
         target["text"].item(),
         parses,
-        _separating(features, ensemble, order[0], order[1]),
+        _separating(features, ensemble, order[0], order[1]).replace({"model": honest}),
         [read_derivation(unescape(results[k].derivation)) for k in order[:2]],
         f"{demo.NOTE}. {note}" if demo.is_demo(treebank) else note,
     )

@@ -15,9 +15,12 @@ from filelock import FileLock, Timeout
 from alhelpers.cache import replacing
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import NOT_ANNOTATED, REJECTED, read_annotations
+from alhelpers.corpus.discriminants import for_fftb
+from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.sections import WORKING_COPY, find_profiles
 from alhelpers.corpus.treebank import read_treebank
+from alhelpers.corpus.trees import read_derivation
 from alhelpers.corpus.writing import Row
 from alhelpers.errors import AlhelpersError
 
@@ -51,7 +54,13 @@ class WorkingCopy:
 
     def save(self, section: str, parse_id: int, result_id: int, decisions: Sequence[Row]) -> None:
         """Record that the annotator accepted a parse."""
-        self._append(section, parse_id, 1, decisions, [{"result-id": result_id}])
+        chosen: Row = {"result-id": result_id}
+        if section in self.treebank.forests:
+            ((_, forest),) = stream_forests(self.treebank.profiles[section], {parse_id})
+            trees = [read_derivation(text) for text in forest.derivations()]
+            decisions = for_fftb(decisions, trees, result_id)
+            chosen = {"result-id": 0, "derivation": forest.derivations(tokens=True)[result_id]}
+        self._append(section, parse_id, 1, decisions, [chosen])
 
     def reject(self, section: str, parse_id: int, decisions: Sequence[Row]) -> None:
         self._append(section, parse_id, REJECTED, decisions, [])
@@ -70,18 +79,13 @@ class WorkingCopy:
         decisions: Sequence[Row],
         chosen: Sequence[Row],
     ) -> None:
-        """Add a new `t-version`, as classic [incr tsdb()] does. Earlier ones stay."""
+        """Add a new `t-version`, as classic [incr tsdb()] does. Earlier ones stay.
+
+        In a forest the sentence's rows are replaced, as FFTB does, which knows of no versions.
+        """
         if not self._lock.is_locked:
             raise AlhelpersError(f"{self.path}: this working copy was closed. Open it again.")
-        profile, versions, now = (
-            self.treebank.profiles[section],
-            self._versions[section],
-            datetime.now(),
-        )
-        versions[parse_id] = versions.get(parse_id, 0) + 1
-        key = {"parse-id": parse_id, "t-version": versions[parse_id], "t-author": getpass.getuser()}
-        key |= dict.fromkeys(("t-start", "t-end", "d-date"), now)
-        before = {table: (profile.path / table).read_bytes() for table in _TABLES}
+        profile, versions = self.treebank.profiles[section], self._versions[section]
         # Three files cannot change at once. So the version says "not annotated" until the last
         # step, and a kill between any two steps leaves a whole profile.
         steps: list[tuple[str, Sequence[Row]]] = [
@@ -90,6 +94,17 @@ class WorkingCopy:
             ("preference", chosen),
             ("tree", [{"t-active": active}]),
         ]
+        if section in self.treebank.forests:
+            # Until the old preference has gone, `tree` must keep a record of its version.
+            withdrawn = {"t-active": NOT_ANNOTATED, "t-version": versions.get(parse_id, 1)}
+            versions[parse_id] = 1
+            before = {table: _without(profile, table, parse_id) for table in (*_TABLES, "result")}
+            steps[:1] = [("tree", [withdrawn]), ("preference", []), *steps[:1], ("result", chosen)]
+        else:
+            versions[parse_id] = versions.get(parse_id, 0) + 1
+            before = {table: (profile.path / table).read_bytes() for table in _TABLES}
+        key = {"parse-id": parse_id, "t-version": versions[parse_id], "t-author": getpass.getuser()}
+        key |= dict.fromkeys(("t-start", "t-end", "d-date"), datetime.now())
         for table, rows in steps:
             fields = profile.schema[table]
             lines = (tsdb.join(tsdb.make_record({**key, **row}, fields), fields) for row in rows)
@@ -97,6 +112,12 @@ class WorkingCopy:
                 stream.write(before[table] + "".join(f"{line}\n" for line in lines).encode())
                 stream.flush()
                 os.fsync(stream.fileno())
+
+
+def _without(profile: Profile, table: str, parse_id: int) -> bytes:
+    column = profile.columns(table).index("parse-id")
+    kept = (fields for _, fields in profile.records(table) if int(fields[column] or -1) != parse_id)
+    return "".join("@".join(fields) + "\n" for fields in kept).encode(errors="surrogateescape")
 
 
 def _versions(profile: Profile) -> dict[int, int]:
@@ -116,17 +137,18 @@ def _create(source: str | Path, path: Path) -> None:
         raise AlhelpersError(f"{path}: it would become a section of the corpus. Put it elsewhere.")
     with replacing(path) as draft:
         for profile in profiles:
-            _copy(profile, writing.place(draft, profile, profiles))
+            saved = (*_TABLES, "result") if profile.name in treebank.forests else _TABLES
+            _copy(profile, writing.place(draft, profile, profiles), saved)
         (draft / WORKING_COPY).write_text(
             json.dumps({"format": FORMAT, "items": _identity(source)})
         )
 
 
-def _copy(profile: Profile, path: Path) -> None:
-    schema = {**profile.schema} | {t: writing.SCHEMA[t] for t in _TABLES if t not in profile.schema}
+def _copy(profile: Profile, path: Path, saved: Sequence[str]) -> None:
+    schema = {**profile.schema} | {t: writing.SCHEMA[t] for t in saved if t not in profile.schema}
     writing.write_profile(path, {}, schema)
     for table in filter(profile.has, schema):
-        if table in _TABLES:  # plain, so that they can be appended to
+        if table in saved:  # plain, so that they can be appended to
             writing.write_records(path / table, (fields for _, fields in profile.records(table)))
         else:
             (path / table).unlink()

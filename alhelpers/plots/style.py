@@ -75,6 +75,17 @@ def sign(figure: Figure, source: str, warnings: Sequence[str]) -> Figure:
     return figure
 
 
+def reword(figure: Figure, change: Callable[[str], str]) -> None:
+    """Pass the labels of a figure through `change`."""
+    for axes in figure.axes:
+        for text in axes.texts:
+            text.set_text(change(text.get_text()))
+        for axis in (axes.xaxis, axes.yaxis):
+            labels = [label.get_text() for label in axis.get_ticklabels()]
+            if (changed := [*map(change, labels)]) != labels:
+                axis.set_ticks(axis.get_ticklocs(), changed)
+
+
 def save(figure: Figure, stem: Path, source: str, warnings: Sequence[str]) -> Path:
     """Write PNG and PDF, signed. Returns the PNG."""
     sign(figure, source, warnings)

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from alhelpers import parts, paths, selection
-from alhelpers.corpus import Treebank, demo, read_treebank
+from alhelpers.corpus import Treebank, demo, downloads, read_treebank
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import VIEWS, Features, FeatureSet, extract_features
+from alhelpers.features.views import third_view
 from alhelpers.models import Model
 from alhelpers.study import statistics
 from alhelpers.study.accuracy import score_fold, with_monolithic
@@ -33,6 +34,8 @@ def default_corpus() -> Path:
 
 class Study:
     """The study on `corpus`: by default `data/redwoods` if it is there, or else the demo treebank.
+
+    `"spanish"` is downloaded, where no folder has that name.
 
     Each round takes the best `batch` of `subset` sentences, and `variance` is the prior's. Curves
     are run on the first `folds` of the ten, by default the preset's. `feature_sets` and `models`
@@ -78,7 +81,7 @@ class Study:
             self.results = self.results_of(self.name)
             self.settings = self.settings.as_recorded(self.provenance)
         else:
-            self.corpus = Path(corpus or default_corpus()).expanduser().absolute()
+            self.corpus = downloads.locate(corpus or default_corpus()).absolute()
             name = self.corpus.resolve().name if self.corpus.name == ".." else self.corpus.name
             self.name = name + self.settings.suffix
             self.results = Results(self._folder(self.name))
@@ -123,7 +126,10 @@ class Study:
         """With all the training data: each model's accuracy, and how often two of them agree."""
         tasks = [(fold, self.seed, self.settings.variance) for fold in range(FOLDS)]
         accuracy, agreement = zip(*self.run_all(score_fold, tasks, with_monolithic), strict=True)
-        return pd.concat(accuracy, ignore_index=True), pd.concat(agreement, ignore_index=True)
+        table = pd.concat(accuracy, ignore_index=True)
+        if self.third_view != "conglom":
+            table["view"] = table["model"].replace("conglom", self.third_view)
+        return table, pd.concat(agreement, ignore_index=True)
 
     def runs(self, methods: Methods, folds: int = 0, **settings: Any) -> dict[tuple[str, int], Run]:
         """The run of each (method, fold). `settings` override fields of the study's `Protocol`."""
@@ -191,7 +197,11 @@ class Study:
     def provenance(self) -> dict[str, Any]:
         if not self.stored:
             corpus = {"corpus": self.name, "fingerprint": self.treebank.fingerprint}
-            return corpus | {"demo": demo.is_demo(self.treebank)} | self.settings.record()
+            kind = {
+                "demo": demo.is_demo(self.treebank),
+                "third_view": third_view(self.treebank.missing),
+            }
+            return corpus | kind | self.settings.record()
         records = self.results.provenance
         if not records:
             raise AlhelpersError(
@@ -204,6 +214,11 @@ class Study:
                 "`make reproduce` again, to the end."
             )
         return records.get("curves") or next(iter(records.values()))
+
+    @property
+    def third_view(self) -> str:
+        """What the model that tables call conglom really sees on this corpus."""
+        return self.provenance.get("third_view", "conglom")
 
     @property
     def warnings(self) -> list[str]:

@@ -11,7 +11,7 @@ from profiles import MRS, edit, make, result
 
 from alhelpers import AlhelpersError, Study, cache, read_treebank, suggest
 from alhelpers.corpus.demo import write_demo
-from alhelpers.corpus.items import MAX_PREDICATIONS
+from alhelpers.corpus.inventory import MAX_PREDICATIONS
 from alhelpers.report import words
 from alhelpers.study import description
 

@@ -152,12 +152,12 @@ def test_brackets_in_words_do_not_count_as_depth(tmp_path):
     assert len(read_treebank(make(tmp_path / "p", {"results": [smiley] * 2})).sentences) == 1
 
 
-def test_a_forest_is_refused(tmp_path):
+def test_an_edge_table_of_an_old_schema_is_no_forest(tmp_path):
     profile = make(tmp_path / "p", {"parses": 1, "saves": [(1, 1, [0])]})
     with (profile / "relations").open("a") as relations:
         relations.write("\nedge:\n  e-id :integer :key\n")
     (profile / "edge").write_text("1\n")
-    with pytest.raises(AlhelpersError, match="edge: .*forest.*make corpus"):
+    with pytest.raises(AlhelpersError, match="result: .*thinned.*make corpus"):
         read_treebank(profile)
 
 

@@ -79,7 +79,7 @@ def test_a_profile_is_studied_with_what_it_has(tmp_path):
     assert study.treebank.missing == ("MRSs", "labelled trees", "lexical types")
     assert "[entry1]" in study.features.vocabularies["config"].names
     last = study.simulate(["qbc"]).groupby("model")["accuracy"].last()
-    assert last.to_dict() == {"config": 100, "conglom": 50, "ngram": 100, "product": 100}
+    assert last.to_dict() == {"config": 100, "conglom": 100, "ngram": 100, "product": 100}
 
 
 def test_a_broken_derivation_names_its_item(tmp_path):
@@ -108,3 +108,13 @@ def test_the_cache_follows_content_and_code(tmp_path, monkeypatch):
         entry.write_bytes(entry.read_bytes()[:40])
     extract()
     assert len(calls) == 3
+
+
+def test_a_predication_with_no_arg0_costs_no_other_its_dependencies(tmp_path):
+    mrs = (
+        "[ TOP: h0 INDEX: e2 RELS: < [ _drip_v_1 LBL: h1 ARG0: e2 ARG1: x3 ] "
+        "[ _tap_n_1 LBL: h4 ARG0: x3 ] [ mark LBL: h1 ARG1: x3 ] > HCONS: < h0 qeq h1 > ]"
+    )
+    _, features = features_of(tmp_path / "p", result(0), result(1) | {"mrs": mrs})
+    assert features.unreadable == {}
+    assert "eds: _drip_v_1 -ARG1→ _tap_n_1" in features.vocabularies["conglom"].names

@@ -1,0 +1,171 @@
+"""Which parses a section holds, as listed results or as forests, and whether any are lost."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from alhelpers.corpus import trees
+from alhelpers.corpus.annotations import REJECTED, Annotation
+from alhelpers.corpus.forests import has_forests, stream_forests
+from alhelpers.corpus.parses import (
+    MRSS,
+    TREES,
+    Parse,
+    Result,
+    preferred_derivations,
+    stream_results,
+)
+from alhelpers.corpus.profile import RESTORE, Profile
+from alhelpers.corpus.trees import MAX_DEPTH, too_deep
+from alhelpers.errors import AlhelpersError
+
+MAX_PARSES = 500
+MAX_PREDICATIONS = 500  # the features of an MRS grow with the square of this
+REPARSE = (
+    "Recover the competing parses by parsing again: "
+    "`make corpus GOLD=<this profile> GRAMMAR=<ACE image>`."
+)
+TYPES = "lexical types"
+
+
+@dataclass
+class Inventory:
+    """The dicts go by parse-id."""
+
+    ids: dict[int, set[int]] = field(default_factory=dict)  # of the parses that can be studied
+    counts: dict[int, int] = field(default_factory=dict)  # of all, where that is more
+    preferred: dict[int, int] = field(default_factory=dict)  # an id, where one is preferred
+    missing: set[str] = field(default_factory=lambda: {TYPES, TREES, MRSS})
+    digest: Any = field(default_factory=hashlib.sha256)
+    cut: int = 0  # N, if the parser stored only its best N results
+    forest: bool = False
+
+
+def take_inventory(
+    profile: Profile, readings: dict[int, int], annotations: dict[int, Annotation]
+) -> Inventory:
+    scan = _scan_results(profile)
+    check_known(profile, "parse", (scan.ids.keys() | annotations.keys()) - readings.keys())
+    if all(len(ids) < 2 for ids in scan.ids.values()) and has_forests(profile):
+        return _scan_forests(profile, readings, annotations)
+    _check_not_thinned(profile, scan, readings, annotations)
+    scan.cut = _check_complete(profile, scan, readings, annotations)
+    scan.counts = {} if scan.cut else readings
+    scan.preferred = {p: note.preferred[0] for p, note in annotations.items() if note.preferred}
+    if not scan.ids:
+        scan.missing.clear()
+    return scan
+
+
+def check_known(profile: Profile, table: str, orphans: set[int]) -> None:
+    if orphans:
+        raise AlhelpersError(
+            f"{profile.file(table)}: other tables refer to {table} {min(orphans)}, which is "
+            f"not here, so the table is truncated or missing. {RESTORE}"
+        )
+
+
+def _scan_forests(
+    profile: Profile, readings: dict[int, int], annotations: dict[int, Annotation]
+) -> Inventory:
+    scan, stored, digests = Inventory(forest=True), preferred_derivations(profile, annotations), {}
+    for parse_id, forest in stream_forests(profile):
+        scan.counts[parse_id] = min(forest.count, 2**63 - 1)  # the most that a table can hold
+        if 0 < forest.count <= MAX_PARSES:
+            results = forest.results()
+            scan.ids[parse_id] = set(range(len(results)))
+            digests[parse_id] = hashlib.sha256(repr(results).encode()).hexdigest()
+            if parse_id in stored:
+                place = trees.find(stored[parse_id], [Parse(r).derivation for r in results])
+                if place is not None:
+                    scan.preferred[parse_id] = place
+    scan.digest.update(repr(sorted(digests.items())).encode())
+    check_known(profile, "parse", scan.counts.keys() - readings.keys())
+    for parse_id, annotation in annotations.items():
+        if len(annotation.preferred) == 1 and not (
+            parse_id in stored and scan.counts.get(parse_id)
+        ):
+            table = "edge" if parse_id in stored else "result"
+            raise AlhelpersError(
+                f"{profile.file(table)}: parse {parse_id} has a preference but no tree here, so "
+                f"the table is truncated. {RESTORE}"
+            )
+    return scan
+
+
+def _scan_results(profile: Profile) -> Inventory:
+    scan = Inventory()
+    for parse_id, result in stream_results(profile):
+        ids = scan.ids.setdefault(parse_id, set())
+        if fault := _fault(result, ids):
+            raise AlhelpersError(
+                f"{profile.file('result')}: result {result.id} of parse {parse_id}: {fault}. "
+                "Remove that item, or restore the file."
+            )
+        ids.add(result.id)
+        scan.digest.update(f"{parse_id}@{result.id}@{'@'.join(result[1:])}\n".encode())
+        if scan.missing:
+            # An `@` in a quoted word, as in an email address, is no lexical type.
+            names = result.derivation.partition('"')[0]
+            fields = {TYPES: "\\s" in names, TREES: result.tree, MRSS: result.mrs}
+            scan.missing -= {name for name, there in fields.items() if there}
+    return scan
+
+
+def _fault(result: Result, earlier: set[int]) -> str:
+    if result.id in earlier:
+        return "it stands twice"
+    if too_deep(result.derivation) or too_deep(result.tree):
+        return f"its tree is over the depth limit of {MAX_DEPTH}"
+    if len(result.mrs) > 10 * MAX_PREDICATIONS and result.mrs.count("LBL:") > MAX_PREDICATIONS:
+        return f"its MRS is over the limit of {MAX_PREDICATIONS} predications"
+    return ""
+
+
+def _check_not_thinned(
+    profile: Profile, scan: Inventory, readings: dict[int, int], annotations: dict[int, Annotation]
+) -> None:
+    ambiguous = any(len(ids) > 1 for ids in scan.ids.values())
+    chosen = {p: set(note.preferred) for p, note in annotations.items() if note.preferred}
+    only_preferred = all(ids <= chosen[p] for p, ids in scan.ids.items() if p in chosen)
+    # FFTB rewrites `readings` to 1, so there the decisions alone show that rivals existed.
+    had_rivals = any(
+        readings[p] > len(ids) or (not ambiguous and annotations[p].decisions)
+        for p, ids in chosen.items()
+        if p in scan.ids
+    )
+    if only_preferred and had_rivals:
+        raise AlhelpersError(
+            f"{profile.file('result')}: the profile is thinned: it keeps only the preferred "
+            f"parses. {REPARSE}"
+        )
+
+
+def _check_complete(
+    profile: Profile, scan: Inventory, readings: dict[int, int], annotations: dict[int, Annotation]
+) -> int:
+    """Refuse a `result` table that has lost parses. Returns N if its lists were all cut at N."""
+    file, longest = profile.file("result"), max(map(len, scan.ids.values()), default=0)
+    stored = {
+        parse_id: scan.ids.get(parse_id, set())
+        for parse_id in readings
+        if annotations.get(parse_id, Annotation()).active != REJECTED
+    }
+    short = [p for p, ids in stored.items() if len(ids) < readings[p] <= MAX_PARSES]
+    # If only the table's last list is short, the table has lost its end.
+    is_cut = longest > 1 and short not in ([], list(scan.ids)[-1:])
+    for parse_id in short:
+        if not is_cut or len(stored[parse_id]) != longest:
+            raise AlhelpersError(
+                f"{file}: it holds {len(stored[parse_id])} of the {readings[parse_id]} readings of "
+                f"parse {parse_id}, so it is truncated or partly thinned. {RESTORE} Or: {REPARSE}"
+            )
+    for parse_id, ids in stored.items():
+        absent = set(annotations.get(parse_id, Annotation()).preferred) - ids
+        if absent and (is_cut or readings[parse_id] <= MAX_PARSES):
+            raise AlhelpersError(
+                f"{profile.file('preference')}: parse {parse_id} prefers result {min(absent)}, "
+                f"which is missing from {file.name}. Annotate that item again, or restore both "
+                "tables from one run."
+            )
+    return longest if is_cut else 0

@@ -1,0 +1,82 @@
+"""Random packed forests, each with a plain list of its trees, and profiles that hold them."""
+
+from itertools import product
+
+from alhelpers.corpus import writing
+from alhelpers.corpus.trees import Tree
+
+EDGE = "*e-id *parse-id $e-label e-type e-status e-start e-end $e-daughters $e-alternates"
+SCHEMA = {**writing.SCHEMA, "edge": writing.declare(EDGE)}
+
+
+class RandomForest:
+    def __init__(self, rng, words):
+        self.rng, self.rows, self.trees_of, self.hosts = rng, [], {}, {}
+        self.tokens = [self.add(f'token [ +FORM "w{k}" ]', 0, k, k + 1) for k in range(words)]
+        self.trees = []
+        for root in ("root", "frag")[: rng.randint(1, 2)]:
+            top = self.phrase(0, words, root)
+            self.add(root, 4, 0, words, [top])
+            self.trees += [Tree(root, (tree,)) for tree in self.trees_of[top]]
+
+    def add(self, label, kind, start, end, daughters=()):
+        row = {"e-id": len(self.rows) + 1, "e-label": label, "e-type": kind, "e-status": 1}
+        self.rows.append(row | {"e-start": start, "e-end": end, "e-daughters": listed(daughters)})
+        if kind == 1:
+            form = " ".join(f"w{k}" for k in range(start, end))
+            self.trees_of[len(self.rows)] = [Tree(label, (), start, end, form, label)]
+        elif kind == 3:
+            below = product(*(self.trees_of[daughter] for daughter in daughters))
+            self.trees_of[len(self.rows)] = [Tree(label, row, start, end) for row in below]
+        return len(self.rows)
+
+    def phrase(self, start, end, kind="x"):
+        if (start, end, kind) not in self.hosts:
+            ways = range(self.rng.randint(1, 2))
+            host, *others = (self.way(start, end, f"{kind}{k}") for k in ways)
+            self.rows[host - 1]["e-alternates"] = listed(others)
+            for other in others:
+                self.rows[other - 1]["e-status"] = 5
+                self.trees_of[host] += self.trees_of[other]
+            self.hosts[start, end, kind] = host
+        return self.hosts[start, end, kind]
+
+    def way(self, start, end, name):
+        if end - start == 1 or (end - start == 2 and self.rng.random() < 0.3):
+            entry = self.add(
+                f"entry{self.rng.randint(1, 99)}", 1, start, end, self.tokens[start:end]
+            )
+            return self.add(f"unary-{name}", 3, start, end, [entry])
+        middle = self.rng.randrange(start + 1, end)
+        daughters = [self.phrase(start, middle), self.phrase(middle, end)]
+        return self.add(f"hd-{name}", 3, start, end, daughters)
+
+
+def listed(ids):
+    return f"({' '.join(map(str, ids))})" if ids else ""
+
+
+def udf(tree):
+    if not tree.children:
+        return f'(0 {tree.entry} 0 {tree.start} {tree.end} ("{tree.form}"))'
+    node = tree.label if tree.start < 0 else f"0 {tree.label} 0 {tree.start} {tree.end}"
+    return f"({node} {' '.join(map(udf, tree.children))})"
+
+
+def write_forests(path, *sentences, shuffle=None):
+    """A sentence is its edge rows, and its preferred derivation or None."""
+    tables = {name: [] for name in SCHEMA}
+    for number, (rows, preferred) in enumerate(sentences, 1):
+        key = {"i-id": number, "parse-id": number, "t-version": 1, "result-id": 0}
+        tables["item"].append(key | {"i-input": f"sentence {number}"})
+        tables["parse"].append(key | {"readings": 0})
+        tables["edge"] += [key | row for row in rows]
+        if preferred:
+            tables["result"].append(key | {"derivation": preferred})
+            tables["tree"].append(key | {"t-active": 1})
+            tables["preference"].append(key)
+            tables["decision"].append(key | {"t-version": -1, "d-state": 1})
+    if shuffle:
+        shuffle(tables["edge"])
+    writing.write_profile(path, tables, SCHEMA)
+    return path
