@@ -43,7 +43,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bare = hide_fields(arguments.corpus, Path(scratch))
         studies = {
-            "bilexical": Study(bare),
+            "lexical": Study(bare),
             "none": Study(bare, feature_sets={"conglom": no_features}),
         }
         table = pd.concat(s.cross_validate()[0].assign(third_view=k) for k, s in studies.items())

@@ -6,11 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers import Study
-from alhelpers.report import extension_tables, tables, words
-from alhelpers.study.results import Results
+from alhelpers.report import corpora, extension_tables, tables, words
 
 ROOT = Path(__file__).parent.parent
-CORPORA = {name: Results(ROOT / "data/results" / name) for name in ("verbmobil", "ecommerce")}
+CORPORA = corpora.committed(Study(out=ROOT, stored=True))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -91,6 +90,12 @@ def release() -> str:
     }
     shown["Speed-up"] = table["speed_up"].round(1).tolist()
     return markdown(pd.DataFrame(shown, table.index.map(steps)).reset_index(names="Step"))
+
+
+def third_view() -> str:
+    table = benchmark("third_view").pivot_table("accuracy", "third_view", "model")
+    table = table[["config", "ngram", "conglom", "product"]].rename(columns={"conglom": "third model"})
+    return markdown(table.map("{:.2f}".format).reset_index(names="Third view"))
 
 
 def refit() -> str:

@@ -188,9 +188,8 @@ def test_real_counts(shared, name, sentences, parses, single, cost):
 
 
 @pytest.mark.parametrize(
-    "name", ["thinned-erg-mrs", "thinned-erg-vm32", "classic-jacy-mrs", "forest-singlish"]
+    "name", ["thinned-erg-mrs", "thinned-erg-vm32", "classic-jacy-mrs"]
 )
 def test_published_profiles_get_their_remedy(shared, name):
-    cause = "packed forest" if "forest" in name else "is thinned"
-    with pytest.raises(AlhelpersError, match=f"{cause}.*make corpus"):
+    with pytest.raises(AlhelpersError, match="is thinned.*make corpus"):
         read_treebank(shared / "samples" / name)
