@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.study import published, statistics
+from alhelpers.study.claims import spoken
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Estimate
 
@@ -115,7 +116,7 @@ def verdicts(claims: pd.DataFrame) -> pd.DataFrame:
     table = {
         "#": claims["claim"],
         "Claim": claims.get("statement"),
-        "Verdict": claims["verdict"],
+        "Verdict": spoken(claims),
         "Quantity": claims["quantity"],
         "The paper's": claims["paper"].map(number),
         "Ours [95% interval]": measured(claims),

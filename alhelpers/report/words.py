@@ -4,18 +4,24 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.report import tables
-from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, spoken
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs, Estimate
 
 
 def tally(claims: pd.DataFrame) -> str:
+    verbs = {
+        HOLDS: ("holds", "hold"),
+        FAILS: ("does not hold", "do not hold"),
+        INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+        NO_VERDICT: tuple(f"{verb} no verdict from so small a run" for verb in ("gets", "get")),
+    }
     parts = []
-    for verdict in (HOLDS, FAILS, INCONCLUSIVE):
-        numbers = claims.loc[claims["verdict"] == verdict, "claim"].tolist()
-        verbs = {HOLDS: ("holds", "hold"), FAILS: ("does not hold", "do not hold")}
-        one, many = verbs.get(verdict, ("is inconclusive", "are inconclusive"))
-        listed = f" (no. {', '.join(map(str, numbers))})" if verdict != HOLDS else ""
+    for verdict, (one, many) in verbs.items():
+        numbers = claims.loc[spoken(claims) == verdict, "claim"].tolist()
+        listed = (
+            f" (no. {', '.join(map(str, numbers))})" if verdict in (FAILS, INCONCLUSIVE) else ""
+        )
         if numbers:
             parts.append(f"{len(numbers)} {one if len(numbers) == 1 else many}{listed}")
     joined = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
@@ -58,3 +64,14 @@ def saving(
     direction = "fewer" if saved.value >= 0 else "more"
     size = saved if saved.value >= 0 else Estimate(-saved.value, -saved.high, -saved.low)
     return f"{where}, {curve} needs **{percent(str(size))} {direction}** {unit} than {baseline}."
+
+
+def spread(seeds: pd.DataFrame) -> str:
+    """What each seed gives by itself, from `seeds.csv` or `thrift_seeds.csv`."""
+    if seeds["seed"].nunique() < 2:
+        return "Each fold was run with one seed."
+    each = seeds.groupby("text")["reduction"].agg(lambda own: ", ".join(map(tables.number, own)))
+    return (
+        f"Each fold's curve is the mean of {seeds['seed'].nunique()} seeds. By themselves they "
+        f"give {each['all']} percent on all text, and {each['new']} on new text."
+    )

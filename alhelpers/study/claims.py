@@ -16,7 +16,9 @@ from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs, Estimate
 
 HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
+NO_VERDICT = "too small to judge"
 LITTLE, FAR, NO_BETTER = 15, 50, 5  # percent of the other method's cost
+ENOUGH_SENTENCES = 300  # for a verdict; with fewer, one test sentence is over 3 points of a fold
 STATEMENTS = {
     1: "The product is more accurate than every single model",
     2: "The product is more accurate than the monolithic model",
@@ -100,14 +102,16 @@ def comparisons(accuracy: pd.DataFrame, costs: Costs) -> Iterator[Comparison]:
     yield saving(12, "kl-mean", "qbc", within=no_better)
 
 
-def evidence(accuracy: pd.DataFrame, costs: Costs) -> pd.DataFrame:
-    """One row for each comparison."""
+def evidence(accuracy: pd.DataFrame, costs: Costs, sentences: float = inf) -> pd.DataFrame:
+    """One row for each comparison. One with too few folds or `sentences` is not `judged`."""
+    rows = []
+    for c in comparisons(accuracy, costs):
+        folds = accuracy["fold"].nunique() if c.claim <= 2 else len(costs.folds)
+        judged = folds >= statistics.ENOUGH_FOLDS and sentences >= ENOUGH_SENTENCES
+        outcome = c.verdict if judged else INCONCLUSIVE
+        rows.append((c.claim, c.paper, *c.estimate, outcome, c.quantity, c.above, c.below, judged))
     columns = ["claim", "paper", "measured", "low", "high", "verdict", "quantity", "above", "below"]
-    rows = [
-        (c.claim, c.paper, *c.estimate, c.verdict, c.quantity, c.above, c.below)
-        for c in comparisons(accuracy, costs)
-    ]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*columns, "judged"])
 
 
 def summarise(evidence: pd.DataFrame) -> pd.DataFrame:
@@ -115,3 +119,10 @@ def summarise(evidence: pd.DataFrame) -> pd.DataFrame:
     overall = evidence.groupby("claim")["verdict"].transform(lambda own: verdict(own.tolist()))
     claims = evidence[evidence["verdict"] == overall].drop_duplicates("claim")
     return claims.assign(statement=claims["claim"].map(STATEMENTS))
+
+
+def spoken(claims: pd.DataFrame) -> pd.Series:
+    """Each row's verdict as a page gives it."""
+    if "judged" not in claims:  # results of the first release
+        return claims["verdict"]
+    return claims["verdict"].where(claims["judged"], NO_VERDICT)

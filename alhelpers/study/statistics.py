@@ -1,16 +1,23 @@
-"""Mean curves, the cost to reach an accuracy, and a paired bootstrap over folds."""
+"""Mean curves, the cost to reach an accuracy, and paired 95% intervals over folds.
 
+docs/claims.md explains the intervals, and `benchmarks/coverage.py` measures how often they cover.
+"""
+
+import functools
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
 from alhelpers.errors import AlhelpersError
 from alhelpers.study import published
 from alhelpers.study.published import LEVELS
 
-RESAMPLES = 4000
+RESAMPLES = 252  # the halves of ten folds
+ENOUGH_FOLDS = 5  # to tell the skew of an estimate, and for a verdict
 UNITS = ("sentences", "discriminants")
 
 
@@ -35,8 +42,25 @@ def curve_name(method: str, model: str) -> str:
     return method if model == own else f"{method} for {model}"
 
 
+def over_seeds(curves: pd.DataFrame) -> pd.DataFrame:
+    """One curve for each method, model and fold: the mean of its seeds' after each round."""
+    if "seed" not in curves:
+        return curves
+    curve, curves = ["method", "model", "fold"], curves.fillna({"seed": 0}).reset_index(drop=True)
+    seeds = curves.groupby(curve)["seed"].transform("nunique")
+    # Runs end in different rounds, so only some seeds have the last points.
+    shared = curves.groupby([*curve, "sentences"])["seed"].transform("size") == seeds
+    points = curves[shared].drop(columns="seed").groupby([*curve, "sentences"], sort=False)
+    return points.mean().reset_index()
+
+
+def on_new_text(curves: pd.DataFrame) -> pd.DataFrame:
+    """The curves as scored on the test sentences that do not stand in the training folds."""
+    return curves.assign(accuracy=curves["accuracy_unseen"])
+
+
 def by_name(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    groups = curves.groupby(["method", "model"], sort=False)
+    groups = over_seeds(curves).groupby(["method", "model"], sort=False)
     return {curve_name(str(method), str(model)): rows for (method, model), rows in groups}
 
 
@@ -61,37 +85,58 @@ def levels(full: pd.Series) -> dict[str, pd.Series | float]:
 
 
 def resamples(folds: int) -> np.ndarray:
-    """How often each fold counts. Row 0 is the sample itself, and the others are drawn from it."""
-    draws = np.random.default_rng(0).multinomial(folds, [1 / folds] * folds, RESAMPLES)
-    return np.vstack([np.ones(folds), draws])
+    """How much each fold counts. Row 0 is the sample itself, and the others are all its halves."""
+    size = max(folds // 2, 1)
+    halves = [np.isin(range(folds), half) for half in combinations(range(folds), size)]
+    return np.vstack([np.ones(folds), np.array(halves) * folds / size])
 
 
 def _resampled_means(values: np.ndarray) -> np.ndarray:
     """The mean of `values` over the folds, their first axis, in every resample."""
     # On this grid the sums are exact, so the order in which BLAS takes them cannot matter.
     on_grid = np.round(values * 2.0**36) / 2.0**36
-    return resamples(len(values)) @ on_grid / len(values)
+    chosen = _chosen(len(values))
+    return ((chosen @ on_grid).T / chosen.sum(axis=1)).T
+
+
+@functools.cache
+def _chosen(folds: int) -> np.ndarray:
+    return np.sign(resamples(folds))
 
 
 def mean(per_fold: pd.Series | np.ndarray) -> Estimate:
-    """The mean over folds. Give it differences to get a paired interval."""
-    means = _resampled_means(np.asarray(per_fold))
-    return _estimate(means, means, len(per_fold))
+    """The mean over folds, with Student's interval. Give it differences to get a paired one."""
+    values = np.asarray(per_fold, float)
+    value, folds = float(values.mean()), len(values)
+    if folds < 2:  # one fold says nothing about the spread
+        return Estimate(value, -np.inf, np.inf)
+    reach = float(stdtrit(folds - 1, 0.975) * values.std(ddof=1) / folds**0.5)
+    return Estimate(value, value - reach, value + reach)
 
 
 def _estimate(at_least: np.ndarray, at_most: np.ndarray, folds: int) -> Estimate:
+    """Student's interval, with a standard error on each side from the halves of the folds."""
     value = float(at_least[0]) if at_least[0] == at_most[0] else np.nan
-    if folds < 2:  # one fold says nothing about the spread
+    if folds < 2:
         return Estimate(value, -np.inf, np.inf)
-    return Estimate(
-        value,
-        float(np.quantile(at_least[1:], 0.025, method="lower")),
-        float(np.quantile(at_most[1:], 0.975, method="higher")),
-    )
+    below, above = _error(at_least[1:], folds), _error(-at_most[1:], folds)
+    half = folds // 2
+    reach = stdtrit(folds - 1, 0.975) * (half / (folds - half)) ** 0.5
+    return Estimate(value, float(at_least[0] - reach * below), float(at_most[0] + reach * above))
+
+
+def _error(halves: np.ndarray, folds: int) -> float:
+    """How far values spread downwards. Quantiles stay finite where a few values are not."""
+    with np.errstate(invalid="ignore"):
+        if folds < ENOUGH_FOLDS:  # too few halves for quantiles
+            error = np.std(halves, ddof=1)
+        else:
+            error = np.median(halves) - np.quantile(halves, ndtr(-1), method="lower")
+    return np.inf if np.isnan(error) else float(error)
 
 
 class Costs:
-    """What each curve costs to reach each level, in the sample and in every resample of folds.
+    """What each curve costs to reach each level, on all the folds and on every half of them.
 
     A level given per fold is resampled with the folds. Where a curve ends below a level, all that
     is known is that the cost lies between its last one and infinity, and intervals widen to match.
@@ -113,7 +158,8 @@ class Costs:
 
     def cost(self, curve: str, level: str, unit: str = "discriminants") -> Estimate:
         """Where the mean curve first reaches the level."""
-        return _estimate(*self._bounds(curve, unit)[level], len(self.folds))
+        cost = _estimate(*self._bounds(curve, unit)[level], len(self.folds))
+        return cost._replace(low=max(cost.low, 0.0))
 
     def reduction(
         self, curve: str, baseline: str, levels: Sequence[str] = LEVELS, unit: str = "discriminants"
@@ -124,7 +170,8 @@ class Costs:
             for name in (curve, baseline)
         )
         at_least, at_most = 1 - ours[:, 1] / theirs[:, 0], 1 - ours[:, 0] / theirs[:, 1]
-        return _estimate(100 * at_least.mean(axis=0), 100 * at_most.mean(axis=0), len(self.folds))
+        saved = _estimate(100 * at_least.mean(axis=0), 100 * at_most.mean(axis=0), len(self.folds))
+        return saved._replace(high=100.0) if 100 < saved.high < np.inf else saved
 
     def savings(self, curve: str, baselines: Sequence[str]) -> pd.DataFrame:
         """One curve's reduction against each baseline: at each level, and the mean of the three."""

@@ -5,10 +5,11 @@ from math import inf, isnan, nan
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from alhelpers import AlhelpersError
 from alhelpers.study import claims, published, statistics
-from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, Comparison
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, Comparison
 from alhelpers.study.statistics import Costs, Estimate
 
 
@@ -43,7 +44,7 @@ def test_the_first_crossing_counts():
     assert [costs.cost("a", level).value for level in ("twice", "at once")] == [17.5, 10]
 
 
-def test_the_bootstrap_is_paired():
+def test_intervals_are_paired():
     slopes = np.linspace(1, 3, 10)
     costs = Costs(pd.concat([lines("a", 2 * slopes), lines("random", slopes)]), {"x": 60})
     assert costs.reduction("a", "rand-product", ["x"]) == pytest.approx((50, 50, 50))
@@ -66,10 +67,45 @@ def test_an_unreached_level_is_never_extrapolated():
     assert costs.reduction("rand-product", "a", ["x"]).low == -inf
 
 
-def test_intervals_cover_the_truth_about_nine_times_in_ten():
-    rng = np.random.default_rng(0)
-    intervals = [statistics.mean(rng.normal(size=10)) for _ in range(300)]
-    assert 0.85 < np.mean([low < 0 < high for _, low, high in intervals]) < 0.95
+def test_a_mean_has_students_interval():
+    values = np.random.default_rng(0).normal(size=10)
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert statistics.mean(values) == pytest.approx((values.mean(), *expected))
+
+
+@pytest.mark.parametrize("folds", [3, 5, 10])
+def test_intervals_of_a_saving_cover_the_truth(folds):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        ours, theirs = rng.normal([[2], [1]], 0.2, (2, folds))
+        costs = Costs(pd.concat([lines("a", ours), lines("b", theirs)]), {"x": 30})
+        _, low, high = costs.reduction("a", "b", ["x"])
+        covered.append(low < 50 < high)
+    assert 0.92 <= np.mean(covered) < 1
+
+
+def test_no_interval_depends_on_the_order_of_the_folds():
+    slopes = np.random.default_rng(0).uniform(1, 3, 10)
+    one, other = (Costs(lines("a", own), {"x": 60}) for own in (slopes, np.roll(slopes, 3)))
+    assert one.cost("a", "x") == pytest.approx(other.cost("a", "x"))
+
+
+def test_seeds_are_averaged_within_a_fold_as_far_as_all_go():
+    one, other = lines("a", [1], (0, 10, 20)), lines("a", [3], (0, 10, 20, 30))
+    other["discriminants"] *= 2
+    runs = pd.concat([one.assign(seed=0), other.assign(seed=1), lines("b", [1], (0, 10))])
+    mean = statistics.over_seeds(runs)
+    assert mean[["discriminants", "accuracy"]].to_numpy().tolist() == [
+        [0, 0], [15, 20], [30, 40], [0, 0], [10, 10],
+    ]  # fmt: skip
+
+
+def test_new_text_has_its_own_curves_and_levels(study):
+    curves = lines("a", [1] * 3).assign(accuracy_unseen=lambda rows: rows["accuracy"] * 2)
+    full = study.cross_validate()[0].query("model == 'product' and fold < 3")["accuracy_unseen"]
+    level = full.mean() - published.figure("accuracy", "product") + 70
+    cost = study.costs(curves, new_text=True).cost("a", "low")
+    assert cost.value == pytest.approx(level / 2, abs=1e-3)
 
 
 def test_unpaired_curves_are_refused():
@@ -107,22 +143,28 @@ def test_the_rule_for_a_claim():
     assert claims.verdict([HOLDS, INCONCLUSIVE, FAILS]) == FAILS
 
 
-@pytest.mark.parametrize(("sign", "expected"), [(1, HOLDS), (-1, FAILS)])
-def test_a_world_like_the_paper_and_its_mirror_image(sign, expected):
+@pytest.mark.parametrize(
+    ("sign", "folds", "sentences", "expected"),
+    [(1, 5, 300, HOLDS), (-1, 5, 300, FAILS), (-1, 4, 300, NO_VERDICT), (-1, 5, 115, NO_VERDICT)],
+)
+def test_a_world_like_the_paper_and_its_mirror_image(sign, folds, sentences, expected):
     speed = {"random": 1, "us-product": 2.1, "lbp-product": 2, "qbc": 2, "kl-mean": 1.8}
     speed |= {"us-config": 1.5, "most-ambiguous": 0.8, "sequential": 0.7}
     speed |= dict.fromkeys(["longest", "shortest", "least-ambiguous"], 0.6)
     singles = ["config", "ngram", "conglom"]
     pace = {(method, "product"): s for method, s in speed.items()}
     pace |= {("random", model): 0.6 for model in singles} | {("us-config", "config"): 0.8}
-    curves = pd.concat(lines(m, [s**sign] * 3, (0, 999), model) for (m, model), s in pace.items())
+    curves = pd.concat(
+        lines(m, [s**sign] * folds, (0, 999), model) for (m, model), s in pace.items()
+    )
     curves.loc[curves["method"] == "most-ambiguous", "sentences"] /= 2
     full = {"product": 75 + sign} | dict.fromkeys([*singles, "monolithic"], 75)
     accuracy = pd.DataFrame(
-        [(model, fold, value) for model, value in full.items() for fold in range(3)],
+        [(model, fold, value) for model, value in full.items() for fold in range(folds)],
         columns=["model", "fold", "accuracy"],
     )
-    costs = Costs(curves, statistics.levels(pd.Series([75.0] * 3)))
-    table = claims.summarise(claims.evidence(accuracy, costs))
+    costs = Costs(curves, statistics.levels(pd.Series([75.0] * folds)))
+    table = claims.summarise(claims.evidence(accuracy, costs, sentences))
     assert table["claim"].tolist() == list(range(1, 13))
-    assert set(table["verdict"]) == {expected}
+    assert set(claims.spoken(table)) == {expected}
+    assert set(table["verdict"]) == {INCONCLUSIVE if expected == NO_VERDICT else expected}
