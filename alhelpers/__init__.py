@@ -1,5 +1,6 @@
 """Ensemble-based active learning for parse selection (Osborne and Baldridge, 2004)."""
 
+import warnings
 from importlib.metadata import version
 from types import ModuleType
 
@@ -13,6 +14,9 @@ from alhelpers.parts import versioned
 from alhelpers.report.comparison import compare
 from alhelpers.selection.pool import Pool, whole_pool
 from alhelpers.study.study import Study
+
+# joblib renews a worker whose memory has grown. No work is lost, so it is nothing to warn of.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
 
 __version__ = version("alhelpers")
 __all__ = [

@@ -93,7 +93,7 @@ _COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
     notebooks: "out",
     corpus: "gold! grammar! out ace ace_options timeout jobs",
     redwoods: "grammar ace timeout jobs",
-    suggest: "corpus n out jobs",
+    suggest: "corpus n target out jobs",
 }
 _OPTIONS: dict[str, dict[str, Any]] = {
     "corpus": {
@@ -114,6 +114,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "ace_options": {"help": "more options for ACE, such as --ace-options=\"-r 'root frag'\""},
     "timeout": {"type": count, "help": "seconds for one sentence"},
     "n": {"type": count, "help": "how many sentences"},
+    "target": {"type": float, "help": "an accuracy in percent, whose cost is to be forecast"},
 }
 
 

@@ -94,7 +94,9 @@ def release() -> str:
 
 def third_view() -> str:
     table = benchmark("third_view").pivot_table("accuracy", "third_view", "model")
-    table = table[["config", "ngram", "conglom", "product"]].rename(columns={"conglom": "third model"})
+    table = table[["config", "ngram", "conglom", "product"]].rename(
+        columns={"conglom": "third model"}
+    )
     return markdown(table.map("{:.2f}".format).reset_index(names="Third view"))
 
 

@@ -7,10 +7,11 @@ import pandas as pd
 from alhelpers.study import Study, description, sensitivity
 from alhelpers.study import claims as rule
 from alhelpers.study.presets import PRESETS
-from alhelpers.study.statistics import Costs
+from alhelpers.study.statistics import Costs, over_seeds
 
 RULES = ["longest", "shortest", "most-ambiguous", "least-ambiguous", "sequential"]
 PAPER_METHODS = ["random", "us-config", "us-product", "lbp-product", "qbc", "kl-mean", *RULES]
+HEADLINE = ["random", "us-product", "lbp-product", "qbc"]
 SETTINGS: list[dict[str, Any]] = [
     {},
     *({"batch": n} for n in (10, 50)),
@@ -40,7 +41,9 @@ def agreement(study: Study) -> pd.DataFrame:
 
 
 def curves(study: Study) -> pd.DataFrame:
-    table = study.simulate(PAPER_METHODS).drop(columns="changed")
+    others = [method for method in PAPER_METHODS if method not in HEADLINE]
+    runs = [study.simulate(HEADLINE, seeds=study.seeds), study.simulate(others)]
+    table = over_seeds(pd.concat(runs)).drop(columns="changed")
     return table.query(
         "model == 'product' or method == 'random' or (method == 'us-config' and model == 'config')"
     )
@@ -51,7 +54,8 @@ def costs(study: Study) -> pd.DataFrame:
 
 
 def evidence(study: Study) -> pd.DataFrame:
-    return rule.evidence(study.table(accuracy), study.costs(study.table(curves)))
+    size = study.table(corpus).query("quantity == 'sentences'")["value"].iloc[0]
+    return rule.evidence(study.table(accuracy), study.costs(study.table(curves)), size)
 
 
 def claims(study: Study) -> pd.DataFrame:

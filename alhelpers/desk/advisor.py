@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from alhelpers.models import Ensemble
 from alhelpers.selection.benefit import frugal
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
+from alhelpers.study.forecast import Outlook, outlook
 from alhelpers.study.stopping import WINDOW
 
 
@@ -64,6 +66,12 @@ class Advisor:
         return self.items.loc[rows].assign(
             expected_decisions=expected_costs(pool)[rows], score=scores
         )
+
+    def outlook(self) -> Outlook:
+        """The learning curve so far, from which a target's cost is forecast."""
+        gold, paid = np.array(list(self.annotated.values()), int).reshape(-1, 2).T
+        untrained = partial(Ensemble, self.features.matrices)
+        return outlook(untrained, np.array(list(self.annotated), int), gold, paid)
 
     def stopping_signal(self) -> float | None:
         """The percentage of open sentences whose top parse the last annotations changed."""

@@ -18,6 +18,7 @@ from alhelpers.selection import Method, frugal
 from alhelpers.study import statistics, stopping
 from alhelpers.study.accuracy import score_fold
 from alhelpers.study.dataset import FOLDS, Dataset
+from alhelpers.study.forecast import Forecast
 from alhelpers.study.results import write_csv
 from alhelpers.study.runs import run_all
 from alhelpers.study.statistics import Estimate
@@ -32,6 +33,7 @@ class Suggestions:
     accuracy: Estimate | None  # of the product in tenfold cross-validation, in percent
     signal: float | None  # see `stopping`
     unreadable: dict[str, int] = field(default_factory=dict)  # parses, by field
+    forecast: Forecast | None = None  # for the `target`, if one was given
 
     def __str__(self) -> str:
         accuracy = (
@@ -51,6 +53,8 @@ class Suggestions:
             f"Suggested: {len(self.table)} sentences, for about "
             f"{self.table['expected_decisions'].sum():.0f} decisions",
         ]
+        if self.forecast:
+            lines.insert(3, f"Forecast: {self.forecast}")
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():
@@ -78,9 +82,19 @@ class Suggestions:
 
 
 def suggest(
-    corpus: str | Path, n: int = 20, *, jobs: int = -1, method: Method = frugal
+    corpus: str | Path,
+    n: int = 20,
+    *,
+    jobs: int = -1,
+    method: Method = frugal,
+    target: float | None = None,
 ) -> Suggestions:
-    """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`."""
+    """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
+
+    With a `target` accuracy in percent, also forecast the decisions that it will take.
+    """
+    if target is not None and not 1 < target <= 100:
+        raise AlhelpersError(f"The target is {target:g}. Give an accuracy in percent, such as 80.")
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
     treebank, accuracy = read_treebank(corpus), None
@@ -91,9 +105,9 @@ def suggest(
         scores = pd.concat(table for table, _ in folds).query("model == 'product'")
         accuracy = statistics.mean(scores["accuracy"])
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
-    return Suggestions(
-        treebank, table, accuracy, advisor.stopping_signal(), advisor.features.unreadable
-    )
+    forecast = advisor.outlook().forecast(target) if target else None
+    signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable
+    return Suggestions(treebank, table, accuracy, signal, unreadable, forecast)
 
 
 def _digest(folder: Path) -> str:

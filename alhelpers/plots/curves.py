@@ -20,15 +20,17 @@ def learning_curves(
     title: str = "",
     unit: str = "discriminants",
     levels: Mapping[str, float] | None = None,
+    end: float = 0,
 ) -> Figure:
-    """The mean over folds of the named curves, as far as the shortest goes, with 95% bands."""
+    """The mean over folds of the named curves, with 95% bands, to `end` or as far as all go."""
     figure = Figure(figsize=(8, 4.6))
     axes, named = figure.subplots(), by_name(curves)
     drawn = {name: on_common_axis(named[name], unit) for name in names}
-    end = min(costs[-1] for costs, _ in drawn.values())
-    labels, early, highest = [], [], []
+    end = end or min(costs[-1] for costs, _ in drawn.values())
+    labels, early, highest, stops = [], [], [], {}
     for name, (all_costs, all_folds) in drawn.items():
-        costs = np.linspace(all_costs[0], end, 400)
+        stops[name] = min(all_costs[-1], end)
+        costs = np.linspace(all_costs[0], stops[name], 400)
         folds = np.array([np.interp(costs, all_costs, fold) for fold in all_folds])
         mean, n = folds.mean(axis=0), len(folds)
         band = stdtrit(n - 1, 0.975) * folds.std(axis=0, ddof=1) / n**0.5 if n > 1 else 0
@@ -45,23 +47,32 @@ def learning_curves(
     for name, level in (levels or {}).items():
         axes.axhline(level, color=GREY, lw=0.6, ls=(0, (1, 3)))
         axes.annotate(f" {name} {level:.1f}", (0, level), va="bottom", fontsize=8, color=GREY)
-    label_ends(axes, labels)
+    label_ends(axes, labels, stops)
     return figure
 
 
-def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, Any]]) -> None:
-    """Write each (height, text, colour, dashes) at the right edge, clear of the one above."""
+def label_ends(
+    axes: Axes,
+    labels: Sequence[tuple[float, str, str, Any]],
+    stops: Mapping[str, float] | None = None,
+) -> None:
+    """Write each (height, text, colour, dashes) at the right edge, clear of the one above.
+
+    A line that `stops` well before the edge is labelled where it does.
+    """
     bottom, top = axes.get_ylim()
     end, place = axes.get_xlim()[1], np.inf
     for height, text, ink, line in sorted(labels, key=lambda label: -label[0]):
+        stop = (stops or {}).get(text, end)
         place = min(height, place - 0.055 * (top - bottom))
         axes.annotate(
             text,
-            (end, height),
-            (1.07 * end, place),
+            (stop, height),
+            (stop + 0.07 * end if stop < 0.6 * end else 1.07 * end, place),
             color=ink,
             va="center",
             weight="bold",
             annotation_clip=False,
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1},
             arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": line, "relpos": (0, 0.5)},
         )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 from jupyter_client import KernelManager
 from nbclient.exceptions import DeadKernelError
@@ -83,6 +84,12 @@ def parameters_of(study: Study) -> dict[str, Any]:
     return given | running | {"preset": study.preset, "seed": study.seed} | study.settings.tunable
 
 
+def _can_be_drawn(notebook: Path, study: Study) -> bool:
+    """A notebook's metadata names the table that results of an earlier release may lack."""
+    table = nbformat.read(notebook, 4).metadata.get("needs")
+    return table is None or table in study.results
+
+
 def build(study: Study) -> Path:
     """Write the study's results, figures and report. Returns the report's index."""
     folder, titles = study.out / "reports" / study.name, dict[str, str]()
@@ -92,6 +99,9 @@ def build(study: Study) -> Path:
     (folder / "index.html").unlink(missing_ok=True)  # a failed run must not look finished
     with kernel(notebooks()[0].parent) as manager:
         for notebook in notebooks():
+            if study.stored and not _can_be_drawn(notebook, study):
+                print(f"{notebook.name}: left out, since these results are from before it")
+                continue
             print(notebook.name, flush=True)
             execute(notebook, folder / notebook.name, manager, **parameters_of(study))
             titles[notebook.stem] = pages.write_page(folder / notebook.name, study)

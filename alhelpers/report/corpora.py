@@ -14,15 +14,15 @@ from alhelpers.study.results import Results
 Corpora = Mapping[str, Results]
 
 
-def committed(study: Study) -> dict[str, Results]:
+def committed(study: Study, having: str = "claims") -> dict[str, Results]:
     """The corpora whose results come with the project. A newer run under `out` takes its place."""
     described = sorted(paths.shipped("data/results").glob("*/about.toml"))
-    found = {file.parent.name: study.results_of(file.parent.name) for file in described}
-    for name, results in found.items():
-        if name == study.name or "claims" in results:
-            continue
-        found[name] = Results(paths.shipped(f"data/results/{name}"))  # that run is not finished
-    found = {name: results for name, results in found.items() if "claims" in results}
+    found = {}
+    for folder in (file.parent for file in described):
+        # A run under `out` may be unfinished, or from a release that lacked the table.
+        places = study.results_of(folder.name), Results(folder)
+        if usable := [results for results in places if having in results]:
+            found[folder.name] = usable[0]
     return dict(sorted(found.items(), key=lambda pair: -_size(pair[1])))
 
 

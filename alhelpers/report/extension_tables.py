@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from alhelpers.report import tables
-from alhelpers.study import statistics
+from alhelpers.study import backtest, statistics
 from alhelpers.study.claims import FAILS, HOLDS
 
 
@@ -69,4 +69,22 @@ def stopping(table: pd.DataFrame) -> pd.DataFrame:
             else tables.number(fired["remaining"].mean())
         )
         rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def backtests(found: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The summary of each corpus's `backtest.csv`."""
+    rows = [
+        {
+            "Corpus": name,
+            "From": f"{row.share:.0%} of the run",
+            "Answered": f"{row.answered} of {row.cases}",
+            "Accuracy now is off by (points)": tables.number(row.bias, "+.1f"),
+            "Median error (factor)": tables.number(row.error, ".2f"),
+            "Coverage (%)": tables.number(row.coverage, ".0f"),
+            "Median interval (factor)": tables.number(row.width),
+        }
+        for name, table in found.items()
+        for row in backtest.summary(table).itertuples()
+    ]
     return pd.DataFrame(rows)

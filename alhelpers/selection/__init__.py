@@ -4,7 +4,7 @@ A `Method` is a function from a `Pool` to a score for each candidate. `paper` ha
 methods, and `benefit` has ours.
 """
 
-from alhelpers.selection.benefit import frugal, make_frugal
+from alhelpers.selection.benefit import frugal, make_frugal, make_thrift, thrift
 from alhelpers.selection.paper import (
     METHODS,
     kl_to_the_mean,
@@ -30,10 +30,12 @@ __all__ = [
     "longest",
     "lowest_best_probability",
     "make_frugal",
+    "make_thrift",
     "most_ambiguous",
     "random",
     "sequential",
     "shortest",
+    "thrift",
     "uncertainty",
     "vote_entropy",
     "whole_pool",

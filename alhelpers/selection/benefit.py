@@ -1,6 +1,7 @@
-"""Our selection method: the most expected benefit to the pool for each decision spent.
+"""Our selection methods: the most expected benefit to the pool for each decision spent.
 
-docs/frugal.md derives the score. The constants were tuned on verbmobil alone.
+`frugal` expects the recorded annotator, and `thrift` the assisted one. docs/frugal.md and
+docs/thrift.md derive their scores. The constants were tuned on English alone.
 """
 
 from functools import partial
@@ -8,13 +9,15 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from alhelpers.models.distribution import product
+from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.ensemble import Ensemble
 from alhelpers.models.kernels import kernel
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import Method, Pool, whole_pool
 
 POWER = 0.5  # the three models share much evidence, so their plain product is overconfident
+CALIBRATED = 0.4  # the power under which the top parse is right as often as it is probable
 _EVIDENCE = 5.0  # how much one annotation settles, per unit of variance
 _IN_BATCH = 15.0  # the same for a pick whose answer is still to come, which spreads the batch
 _SHORTLIST = 15  # batches' worth of candidates that are scored again after each pick
@@ -33,16 +36,51 @@ def make_frugal(
     return whole_pool(method) if everything else method
 
 
+def make_thrift(
+    cost: bool = True,
+    tempered: bool = True,
+    common: bool = True,
+    diverse: bool = True,
+    everything: bool = True,
+) -> Method:
+    """The method, or one with a part switched off for the ablation."""
+    method = partial(_thrift, cost, tempered, common, diverse)
+    return whole_pool(method) if everything else method
+
+
+def assisted_costs(belief: Distribution) -> ndarray:
+    """The decisions that each sentence will take: one to accept, and about one for each nat."""
+    return 1 + belief.entropy()
+
+
+def believe(ensemble: Ensemble, rows: ndarray, power: float = CALIBRATED) -> Distribution:
+    return product([ensemble.predict(name, rows) for name in ensemble.matrices], power)
+
+
 def _frugal(
     cost: bool, words: bool, tempered: bool, common: bool, diverse: bool, pool: Pool
-) -> np.ndarray:
-    ensemble, rows = pool.ensemble, np.arange(len(pool.sentences))
-    experts = [ensemble.predict(name, rows) for name in ensemble.matrices]
-    belief = product(experts, POWER if tempered else 1.0)
+) -> ndarray:
+    belief = believe(pool.ensemble, np.arange(len(pool.sentences)), POWER if tempered else 1.0)
     worth = 1 - belief.max(belief.p)  # the chance that the top parse is wrong
     if cost:
         expected = expected_costs(pool, words)
         worth /= expected * np.sqrt(expected)  # the power 1.5, rounded alike everywhere
+    return _by_benefit(pool, belief, worth, common, diverse)
+
+
+def _thrift(cost: bool, tempered: bool, common: bool, diverse: bool, pool: Pool) -> ndarray:
+    belief = believe(pool.ensemble, np.arange(len(pool.sentences)), CALIBRATED if tempered else 1.0)
+    worth = 1 - belief.max(belief.p)
+    if cost:
+        worth /= np.sqrt(assisted_costs(belief))
+    return _by_benefit(pool, belief, worth, common, diverse)
+
+
+def _by_benefit(
+    pool: Pool, belief: Distribution, worth: ndarray, common: bool, diverse: bool
+) -> ndarray:
+    """Scores that pick a batch greedily, by each row's `worth` times its benefit to the pool."""
+    ensemble = pool.ensemble
     if "ambiguities" not in pool.memo:
         pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.matrices["config"]))
     ambiguities = pool.memo["ambiguities"]
@@ -103,6 +141,7 @@ def _doubts(
 
 
 frugal = make_frugal()
+thrift = make_thrift()
 ABLATIONS = {
     "no cost model": make_frugal(cost=False),
     "no words in the cost model": make_frugal(words=False),

@@ -1,12 +1,13 @@
 """Annotated sentences with their features, and the folds that all experiments share."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from alhelpers import parts
+from alhelpers.corpus.decisions import Record
 from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.errors import AlhelpersError
@@ -23,7 +24,8 @@ class Dataset:
     """Row k of `sentences` is row k of each matrix. It holds the answers: no method sees it.
 
     `sentences` has text, length, parses, gold (a place among the parses) and cost. There is a
-    matrix for each member of the ensemble, and `views` names those that are feature sets.
+    matrix for each member of the ensemble, and `views` names those that are feature sets. Only
+    an annotator other than the recorded one needs `records`.
     """
 
     def __init__(
@@ -33,9 +35,11 @@ class Dataset:
         key: str = "",
         models: Mapping[str, Model] | None = None,
         views: list[str] | None = None,
+        records: Sequence[Record] = (),
     ):
         self.sentences, self.matrices, self._label = sentences, matrices, key
         self.models, self.views = dict(models or {}), views or list(matrices)
+        self.records = records
 
     @classmethod
     def of(
@@ -59,7 +63,7 @@ class Dataset:
         if not all(models.values()):
             return None
         names = self._label, list(self.matrices), self.views, models
-        digest = hashlib.sha256(f"{names} {self.sentences.to_csv()}".encode())
+        digest = hashlib.sha256(f"{names} {self.sentences.to_csv()} {self.records}".encode())
         for matrix in self.matrices.values():
             for array in matrix:
                 digest.update(np.ascontiguousarray(array).data)
@@ -75,7 +79,11 @@ class Dataset:
     def take(self, rows: np.ndarray) -> "Dataset":
         matrices = {name: packing.take(matrix, rows) for name, matrix in self.matrices.items()}
         sentences = self.sentences.iloc[rows].reset_index(drop=True)
-        return Dataset(sentences, matrices, self._label, self.models, self.views)
+        records = [self.records[row] for row in rows] if self.records else ()
+        return Dataset(sentences, matrices, self._label, self.models, self.views, records)
+
+    def with_records(self, records: Sequence[Record]) -> "Dataset":
+        return Dataset(self.sentences, self.matrices, self._label, self.models, self.views, records)
 
     def ensemble(self, variance: float = VARIANCE) -> Ensemble:
         """The members, untrained."""

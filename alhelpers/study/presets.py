@@ -13,6 +13,8 @@ class Preset(NamedTuple):
     robustness_folds: int
     ablation: dict[str, float]  # its budget
     note: str = ""
+    seeds: int = 1  # over which the methods behind a headline figure are averaged
+    assisted: float = 1500  # the decisions of an active method with the assisted annotator
 
 
 PRESETS = {
@@ -23,6 +25,8 @@ PRESETS = {
         Protocol(sentences=inf),
         5,
         {"sentences": 0, "discriminants": 7000},
+        seeds=3,
+        assisted=5500,
     ),
     "quick": Preset(
         3,

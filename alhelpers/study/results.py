@@ -16,7 +16,8 @@ from alhelpers.errors import AlhelpersError
 FORMAT = 1
 _OURS = re.compile(
     "corpus|histograms|accuracy|agreement|curves|costs|evidence|claims|robustness|ablation|reuse|"
-    "stopping|frugal_(curves|costs|savings)"
+    "stopping|frugal_(curves|costs|savings)|seeds|decisions|annotators|backtest|"
+    "thrift_(curves|savings|prices|seeds|ablation)"
 )
 
 

@@ -21,7 +21,10 @@ _ENGINE = (
     "alhelpers.models",
     "alhelpers.selection",
     "alhelpers.study.accuracy",
+    "alhelpers.study.annotators",
+    "alhelpers.study.backtest",
     "alhelpers.study.dataset",
+    "alhelpers.study.forecast",
     "alhelpers.study.reuse",
     "alhelpers.study.simulation",
 )

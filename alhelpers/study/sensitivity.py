@@ -1,4 +1,4 @@
-"""How a result moves when a setting, or a part of a method, is changed."""
+"""How a result moves when a seed, a setting or a part of a method, is changed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +8,17 @@ import pandas as pd
 from alhelpers.study import statistics
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs
+from alhelpers.study.study import Study
+
+
+def by_seed(study: Study, runs: pd.DataFrame, curve: str, baseline: str) -> pd.DataFrame:
+    """The saving that each seed's runs give by themselves, on all text and on new text."""
+    rows = []
+    for seed, own in runs.groupby("seed") if "seed" in runs else [(0, runs)]:
+        for text in ("all", "new"):
+            saved = study.costs(own, new_text=text == "new").reduction(curve, baseline)
+            rows.append((curve, baseline, text, seed, saved.value))
+    return pd.DataFrame(rows, columns=["curve", "baseline", "text", "seed", "reduction"])
 
 
 def robustness(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

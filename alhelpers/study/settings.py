@@ -68,7 +68,9 @@ class Settings:
         parameters = self.tunable | {"tolerance": TOLERANCE}
         for kind, protocol in {"protocol": self.protocol(), "random": self.protocol(True)}.items():
             fields = asdict(protocol).items()
-            parameters[kind] = ", ".join(f"{k} {v:g}" for k, v in fields if k != "seed")
+            parameters[kind] = ", ".join(
+                f"{k} {v:g}" for k, v in fields if k not in ("seed", "repeat")
+            )
         if self.own:
             parameters["own"] = ", ".join(self.own)
         versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}

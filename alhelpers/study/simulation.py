@@ -1,4 +1,4 @@
-"""One run of active learning on one fold, with the recorded annotations as the annotator."""
+"""One run of active learning on one fold."""
 
 import math
 from dataclasses import dataclass
@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from alhelpers import parts
 from alhelpers.errors import AlhelpersError
+from alhelpers.models import Ensemble
 from alhelpers.models.loglinear import VARIANCE
 from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
+from alhelpers.study.annotators import Annotator, Task, recorded
 from alhelpers.study.dataset import Dataset
 
 WINDOW = 100  # sentences between two looks at the pool, for the signal in `stopping`
@@ -25,7 +28,8 @@ class Protocol:
     variance: float = VARIANCE
     sentences: float = 2000
     discriminants: float = 7000
-    seed: int = 0
+    seed: int = 0  # deals the folds
+    repeat: int = 0  # another gives other draws on the same folds
 
     def __post_init__(self) -> None:
         if not (1 <= self.batch <= self.subset and 0 < self.variance < math.inf):
@@ -40,25 +44,24 @@ class Run(NamedTuple):
     order: np.ndarray  # the rows of the training folds, as they were annotated
 
 
-def simulate(data: Dataset, method: Method, fold: int, protocol: Protocol) -> Run:
-    """Annotate, refit and score in rounds. The seed sentence depends on the fold alone."""
+def simulate(
+    data: Dataset, method: Method, fold: int, protocol: Protocol, annotator: Annotator = recorded
+) -> Run:
+    """Annotate, refit and score in rounds. The seed sentence is the same for every method."""
     train, test = data.split(fold, protocol.seed)
-    gold, cost = train.gold, train.sentences["cost"].to_numpy()
-    visible = train.sentences[VISIBLE].copy()
+    gold, visible = train.gold, train.sentences[VISIBLE].copy()
     ensemble = train.ensemble(protocol.variance)
-    draws, ties = np.random.default_rng([protocol.seed, fold]).spawn(2)
-    left = np.ones(len(train), dtype=bool)
+    draws, ties, whims = np.random.default_rng([protocol.seed, fold, protocol.repeat]).spawn(3)
+    left, efforts = np.ones(len(train), dtype=bool), np.zeros((0, 2), int)
     batch = draws.integers(len(train), size=1)
     memo: dict[str, Any] = {}
     points, scored, looked, top = [], -math.inf, -math.inf, np.full(len(train), -1)
     while True:
         left[batch] = False
+        efforts = np.vstack([efforts, _annotate(annotator, train, batch, ensemble, whims)])
         ensemble.learn(batch, gold[batch])
-        paid, unannotated = cost[ensemble.sentences], np.flatnonzero(left)
-        count = len(paid)
-        done = not left.any() or (
-            count >= protocol.sentences and paid.sum() >= protocol.discriminants
-        )
+        count, (spent, rejected), unannotated = len(efforts), efforts.sum(0), np.flatnonzero(left)
+        done = not left.any() or (count >= protocol.sentences and spent >= protocol.discriminants)
         if done or count <= _DENSE or count - scored >= WINDOW:
             scored, signal = count, np.nan
             if count - looked >= WINDOW and left.any():
@@ -66,13 +69,40 @@ def simulate(data: Dataset, method: Method, fold: int, protocol: Protocol) -> Ru
                 top[unannotated] = ensemble.predict("product", unannotated).best()
                 signal = 100 * np.mean(before != top[unannotated]) if count > 1 else np.nan
             for model, guess in ensemble.predict_all(np.arange(len(test)), test.matrices).items():
-                point = {"model": model, "sentences": count, "discriminants": paid.sum()}
+                point = {"model": model, "sentences": count, "discriminants": spent}
                 point |= test.score(guess.credit(test.gold))
+                if annotator is not recorded:
+                    point["rejected"] = rejected
                 points.append(point | {"changed": signal if model == "product" else np.nan})
         if done:
             return Run(pd.DataFrame(points), ensemble.sentences)
         candidates = unannotated
         if not getattr(method, "whole_pool", False):
             candidates = draws.permutation(unannotated)[: protocol.subset].copy()
+        paid = efforts[:, 0].copy()
         pool = Pool(visible, candidates, unannotated, paid, ensemble, protocol.batch, ties, memo)
         batch, _ = choose(method, pool)
+
+
+def _annotate(
+    annotator: Annotator,
+    train: Dataset,
+    batch: np.ndarray,
+    ensemble: Ensemble,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Each sentence's decisions and rejected trees. The ensemble has not learnt the batch yet."""
+    cost = train.sentences["cost"].to_numpy()[batch]
+    if annotator is recorded:  # who needs no model, so none is fitted
+        return np.column_stack([cost, np.zeros_like(cost)])
+    guess = ensemble.predict("product", batch)
+    given = zip(
+        batch, train.gold[batch], cost, np.split(guess.log_p, guess.starts[1:]), strict=True
+    )
+    efforts = [annotator(Task(g, c, log_p, rng, train.records[row])) for row, g, c, log_p in given]
+    if not all(np.shape(effort) == (2,) and effort[0] > 0 <= effort[1] for effort in efforts):
+        raise AlhelpersError(
+            f"The annotator {parts.name_of(annotator)} must return two numbers: its decisions, "
+            "which are more than 0, and the trees that it rejected."
+        )
+    return np.array(efforts)

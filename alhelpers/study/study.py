@@ -1,21 +1,24 @@
 """One corpus under one set of settings: its data, its runs, and the tables that it stores."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from alhelpers import parts, paths, selection
-from alhelpers.corpus import Treebank, demo, downloads, read_treebank
+from alhelpers.corpus import Treebank, decisions, demo, downloads, read_treebank
+from alhelpers.corpus.sections import find_profiles
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import VIEWS, Features, FeatureSet, extract_features
 from alhelpers.features.views import third_view
 from alhelpers.models import Model
 from alhelpers.study import statistics
 from alhelpers.study.accuracy import score_fold, with_monolithic
+from alhelpers.study.annotators import Annotator, recorded
 from alhelpers.study.dataset import FOLDS, MONOLITHIC, Dataset
 from alhelpers.study.presets import PRESETS
 from alhelpers.study.results import Results, table_name
@@ -23,13 +26,30 @@ from alhelpers.study.runs import run_all
 from alhelpers.study.settings import Settings
 from alhelpers.study.simulation import Protocol, Run, simulate
 
-METHODS = selection.METHODS | {"frugal": selection.frugal}
+METHODS = selection.METHODS | {"frugal": selection.frugal, "thrift": selection.thrift}
 Methods = Iterable[str] | Mapping[str, selection.Method]
 
 
 def default_corpus() -> Path:
     real = paths.project_root() / "data" / "redwoods"
     return real if real.is_dir() else demo.demo_profile()
+
+
+@lru_cache(maxsize=1)
+def _read(corpus: Path, stamp: str) -> Treebank:
+    """The notebooks of a report share a kernel, and each would read the corpus again."""
+    return read_treebank(corpus)
+
+
+def _stamp(corpus: Path) -> str:
+    digest = hashlib.sha256()
+    for profile in find_profiles(corpus):
+        for file in sorted(file for file in profile.path.iterdir() if file.is_file()):
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+            # Of a table's plain and zipped files, the newer counts.
+            digest.update(repr((file, file.stat().st_mtime_ns)).encode())
+    return digest.hexdigest()
 
 
 class Study:
@@ -94,11 +114,16 @@ class Study:
     def seed(self) -> int:
         return self.settings.seed
 
+    @property
+    def seeds(self) -> int:
+        """How many runs of each fold a headline figure is the mean of. The demo has no headline."""
+        return 1 if self.provenance["demo"] else PRESETS[self.preset].seeds
+
     @cached_property
     def treebank(self) -> Treebank:
         if self.stored:
             raise AlhelpersError(f"{self.results.folder}: stored results hold no sentences.")
-        return read_treebank(self.corpus)
+        return _read(self.corpus, _stamp(self.corpus))
 
     @cached_property
     def features(self) -> Features:
@@ -116,6 +141,11 @@ class Study:
     def data(self) -> Dataset:
         return Dataset.of(self.treebank, self.features.matrices, self.models)
 
+    @cached_property
+    def records(self) -> list[decisions.Record]:
+        """Each sentence's recorded decisions, applied to its parses."""
+        return decisions.records(self.treebank, self.jobs)
+
     def run_all(
         self, work: Callable, tasks: Sequence[tuple], prepare: Callable | None = None
     ) -> list[Any]:
@@ -131,7 +161,9 @@ class Study:
             table["view"] = table["model"].replace("conglom", self.third_view)
         return table, pd.concat(agreement, ignore_index=True)
 
-    def runs(self, methods: Methods, folds: int = 0, **settings: Any) -> dict[tuple[str, int], Run]:
+    def runs(
+        self, methods: Methods, folds: int = 0, annotator: Annotator = recorded, **settings: Any
+    ) -> dict[tuple[str, int], Run]:
         """The run of each (method, fold). `settings` override fields of the study's `Protocol`."""
         tasks = {}
         for name in methods:
@@ -140,29 +172,56 @@ class Study:
                 raise AlhelpersError(f"No method {name!r}. Choose from: {', '.join(METHODS)}.")
             protocol = replace(self.settings.protocol(method is selection.random), **settings)
             for fold in range(folds or self.settings.folds):
-                tasks[name, fold] = parts.labelled(name, method), fold, protocol
-        return dict(zip(tasks, self.run_all(simulate, list(tasks.values())), strict=True))
+                tasks[name, fold] = parts.labelled(name, method), fold, protocol, annotator
+        data = self.data if annotator is recorded else self.data.with_records(self.records)
+        runs = run_all(simulate, data, list(tasks.values()), self.jobs, self.scheduler)
+        return dict(zip(tasks, runs, strict=True))
 
-    def simulate(self, methods: Methods, folds: int = 0, **settings: Any) -> pd.DataFrame:
-        """Every model's learning curves under some methods: named ones, or a dict of your own."""
-        runs = self.runs(methods, folds, **settings)
-        curves = pd.concat(
-            [run.curve.assign(method=name, fold=fold) for (name, fold), run in runs.items()],
-            ignore_index=True,
-        )
+    def simulate(
+        self,
+        methods: Methods,
+        folds: int = 0,
+        annotator: Annotator = recorded,
+        seeds: int = 1,
+        **settings: Any,
+    ) -> pd.DataFrame:
+        """Every model's learning curves under some methods: named ones, or a dict of your own.
+
+        With several `seeds` each fold is run that often, and a column tells the runs apart.
+        """
+        if seeds < 1:
+            raise AlhelpersError(f"`seeds` is {seeds}. Give 1 or more.")
+        methods = methods if isinstance(methods, Mapping) else list(methods)
+        each = []
+        for seed in range(seeds):
+            runs = self.runs(methods, folds, annotator, repeat=seed, **settings)
+            each += [run.curve.assign(method=m, fold=k, seed=seed) for (m, k), run in runs.items()]
+        curves = pd.concat(each, ignore_index=True)
+        if seeds == 1:
+            del curves["seed"]
         curves.attrs["settings"] = settings | {"folds": folds or self.settings.folds}
         first = ["method", "model", "fold"]
         return curves[first + [column for column in curves if column not in first]]
 
     @cached_property
+    def _full(self) -> pd.DataFrame:
+        accuracy = self.results["accuracy"] if self.stored else self.cross_validate()[0].round(4)
+        return accuracy.query("model == 'product'").set_index("fold")
+
+    @property
     def full_accuracy(self) -> pd.Series:
         """The product's accuracy with all the training data, by fold, rounded as it is stored."""
-        accuracy = self.results["accuracy"] if self.stored else self.cross_validate()[0].round(4)
-        return accuracy.query("model == 'product'").set_index("fold")["accuracy"]
+        return self._full["accuracy"]
 
-    def costs(self, curves: pd.DataFrame) -> statistics.Costs:
-        """What some curves cost at the three levels, which hang from `full_accuracy`."""
-        return statistics.Costs(curves, statistics.levels(self.full_accuracy))
+    def costs(self, curves: pd.DataFrame, new_text: bool = False) -> statistics.Costs:
+        """What some curves cost at the three levels, which hang from `full_accuracy`.
+
+        With `new_text`, curves and levels count only text that is not in the training folds.
+        """
+        full = self._full
+        if new_text:
+            curves, full = statistics.on_new_text(curves), statistics.on_new_text(full)
+        return statistics.Costs(curves, statistics.levels(full["accuracy"]))
 
     def save(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         """Store a table as `<name>.csv`, with its provenance. Returns it as stored."""

@@ -187,9 +187,7 @@ def test_real_counts(shared, name, sentences, parses, single, cost):
     assert round(table["cost"].mean(), 2) == cost
 
 
-@pytest.mark.parametrize(
-    "name", ["thinned-erg-mrs", "thinned-erg-vm32", "classic-jacy-mrs"]
-)
+@pytest.mark.parametrize("name", ["thinned-erg-mrs", "thinned-erg-vm32", "classic-jacy-mrs"])
 def test_published_profiles_get_their_remedy(shared, name):
     with pytest.raises(AlhelpersError, match="is thinned.*make corpus"):
         read_treebank(shared / "samples" / name)

@@ -12,7 +12,7 @@ from alhelpers.models import Ensemble
 from alhelpers.models.distribution import Distribution
 from alhelpers.models.perceptron import EPOCHS, Perceptron
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
-from alhelpers.selection.benefit import ABLATIONS, frugal
+from alhelpers.selection.benefit import ABLATIONS, frugal, thrift
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import Pool, choose
 from alhelpers.study.accuracy import with_monolithic
@@ -118,17 +118,21 @@ def test_the_signal_is_the_share_of_the_pool_that_changed_its_top_parse(study):
     assert signal["changed"] == pytest.approx(100 * np.mean(tops[0] != tops[1]), abs=3)
 
 
+@pytest.mark.parametrize(("method", "power"), [(frugal, 0.5), (thrift, 0.4)])
 @given(seeds)
-def test_the_first_pick_has_the_score_of_the_formula(seed):
+def test_the_first_pick_has_the_score_of_the_formula(method, power, seed):
     blocks = [np.minimum(x, 1) for x in problem(seed)[0]]
     pool = pool_of(blocks, ["same words"] * 12, range(4), [2, 5, 3, 1], batch=1)
     guess = pool.ensemble.predict("config", np.arange(12))
-    p = [special.softmax(part / 2) for part in np.split(guess.log_p, guess.starts[1:])]
+    p = [special.softmax(part * power) for part in np.split(guess.log_p, guess.starts[1:])]
     matrix = distinct_columns(pool.ensemble.matrices["config"])
     tempered = Distribution(np.log(np.concatenate(p)), guess.parses)
     v = Ambiguities(matrix).variances(tempered).toarray()
     precision = 1 / matrix.size + 5 * v[:4].sum(axis=0)
     others = np.maximum((v * (v[4:].sum(axis=0) - v) / precision**2).sum(axis=1), 1e-9)
     wrong = np.array([1 - own.max() for own in p])
-    expected = wrong * others / np.sqrt(1 + v @ (1 / precision)) / expected_costs(pool) ** 1.5
-    assert frugal(pool).max() == pytest.approx(expected[4:].max(), rel=1e-4)
+    cost = expected_costs(pool) ** 1.5
+    if method is thrift:
+        cost = np.sqrt([1 + special.entr(own).sum() for own in p])
+    expected = wrong * others / np.sqrt(1 + v @ (1 / precision)) / cost
+    assert method(pool).max() == pytest.approx(expected[4:].max(), rel=1e-4)

@@ -1,0 +1,127 @@
+"""What assisted annotation saves, laid out for reading."""
+
+import pandas as pd
+
+from alhelpers.report import tables, words
+from alhelpers.report.corpora import Corpora, about
+from alhelpers.study.assistance import break_even
+from alhelpers.study.results import Results
+
+ASSUMPTIONS = (
+    "This is a replay, and it assumes that a tree on show does not sway the annotator, and that "
+    "looking at one is cheap."
+)
+
+
+def saving(
+    results: Results, curve: str = "thrift", baseline: str = "", text: str = "new", price: int = 0
+) -> pd.DataFrame:
+    """One row of `thrift_savings.csv`, by default against the best rival."""
+    # config alone seldom reaches the product's upper levels.
+    level = "low" if baseline == "rand-config" else _level(results)
+    rows = results["thrift_savings"].query("curve == @curve and text == @text and price == @price")
+    rows = rows[rows["level"] == level]
+    return rows[rows["baseline"] == baseline] if baseline else rows[rows["best"]]
+
+
+def _level(results: Results) -> str:
+    return str(results["thrift_prices"]["level"].iloc[0])
+
+
+def where(results: Results) -> str:
+    if _level(results) == "mean":
+        return "as the mean of three levels"
+    return "at the low level, since the runs end before the top one"
+
+
+def _text(row: pd.DataFrame) -> str:
+    return tables.measured(row, "reduction")[0]
+
+
+def _share(row: pd.DataFrame) -> str:
+    return "an unknown share" if row["reduction"].isna().all() else words.percent(_text(row))
+
+
+def finding(results: Results) -> str:
+    """The headline in Markdown, with what it rests on."""
+    free, paid = saving(results), saving(results, price=1)
+    text = (
+        f"On new text, thrift with the assisted annotator saves **{_share(free)}** of the "
+        f"decisions of {free['baseline'].iloc[0]} at recorded cost, {where(results)}. That is the "
+        "strongest of the paper's methods here."
+    )
+    if not free["low"].iloc[0] > 0:
+        text += " The interval is not above zero, so no saving is established."
+    return (
+        f"{text} If each rejected tree costs one decision more, it saves {_share(paid)}. "
+        f"{ASSUMPTIONS}"
+    )
+
+
+def split(results: Results) -> pd.DataFrame:
+    """The saving taken apart, for `plots.intervals`. All but the totals change one thing."""
+    rival = saving(results)["baseline"].iloc[0]
+    steps = {
+        "Assistance alone, under random sampling": ("assisted random", "rand-product"),
+        "Assistance alone, under lbp-product": ("assisted lbp-product", "lbp-product"),
+        "Both assisted: lbp-product against random": ("assisted lbp-product", "assisted random"),
+        "Both assisted: thrift against random": ("thrift", "assisted random"),
+        "Both assisted: thrift against lbp-product": ("thrift", "assisted lbp-product"),
+        f"In all: against recorded {rival}": ("thrift", rival),
+        "In all: against recorded rand-config, low level": ("thrift", "rand-config"),
+    }
+    rows = pd.concat(saving(results, *pair) for pair in steps.values()).set_axis(list(steps))
+    return rows[["reduction", "low", "high"]].rename(columns={"reduction": "value"})
+
+
+def worth_choosing(results: Results) -> str:
+    """Whether active learning still pays once annotation is assisted, in Markdown."""
+    row = saving(results, "thrift", "assisted random")
+    low, high = row[["low", "high"]].iloc[0]
+    answer = "Yes" if low > 0 else "No" if high < 0 else "These folds cannot tell"
+    return f"**{answer}.** Against assisted random sampling, thrift saves {_share(row)}."
+
+
+def across(corpora: Corpora) -> pd.DataFrame:
+    """The headline figures of each corpus, and whether they meet the targets set beforehand."""
+    columns = {}
+    for name, results in corpora.items():
+        free, paid = saving(results), saving(results, price=1)
+        outcomes = results["decisions"].set_index("outcome")["decisions"]
+        seeds = results["thrift_seeds"].query("text == 'new'")["reduction"]
+        columns[name] = {
+            "Used for": "development" if about(results).get("developed") else "confirmation",
+            "The paper's best method": free["baseline"].iloc[0],
+            "% saved against it, new text": _text(free),
+            "… by each seed alone": ", ".join(map(tables.number, seeds)),
+            "… with a rejected tree at one decision": _text(paid),
+            "… on all text": _text(saving(results, text="all")),
+            "Break-even price of a look": tables.number(break_even(results["thrift_prices"])),
+            "Target": _target(about(results).get("target", {}), free, paid),
+            "% saved by assistance alone, under lbp-product": _text(
+                saving(results, "assisted lbp-product", "lbp-product")
+            ),
+            "% saved against assisted lbp-product": _text(
+                saving(results, baseline="assisted lbp-product")
+            ),
+            "% saved against assisted random": _text(saving(results, baseline="assisted random")),
+            "% saved against recorded rand-config, low level": _text(
+                saving(results, baseline="rand-config")
+            ),
+            **{f"Recorded decisions {outcome}": f"{n:,}" for outcome, n in outcomes.items()},
+        }
+    return pd.DataFrame(columns).reset_index(names="")
+
+
+def _target(target: dict[str, float], free: pd.DataFrame, paid: pd.DataFrame) -> str:
+    """`target` gives the least `saving`, and perhaps the least `with_looks` and interval `low`."""
+    measured = {
+        "saving": ("over {:g}%", free["reduction"]),
+        "with_looks": ("over {:g}% with looks", paid["reduction"]),
+        "low": ("interval above {:g}", free["low"]),
+    }
+    outcomes = []
+    for key, least in target.items():
+        aim, value = measured[key]
+        outcomes.append(f"{aim.format(least)}: {'met' if value.iloc[0] > least else 'missed'}")
+    return "; ".join(outcomes) or "none"

@@ -1,0 +1,116 @@
+"""Annotators: what it takes to find one sentence's preferred parse.
+
+An annotator is a function from a `Task` to an `Effort`. All end at the same parse, so they change
+what a sentence costs and never what the models learn from it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from alhelpers.corpus.decisions import Record, as_flags
+from alhelpers.models.kernels import exps
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One sentence before the annotator. Its parses are numbered from 0."""
+
+    gold: int
+    cost: int  # as recorded
+    log_p: np.ndarray  # under the ranker, which has learnt only what was paid for before
+    rng: np.random.Generator
+    record: Record
+
+    @cached_property
+    def decisions(self) -> list[np.ndarray]:
+        """For each recorded decision, in the annotator's order, which parses it keeps."""
+        return [as_flags(parses, len(self.log_p)) for parses in self.record.kept]
+
+    @cached_property
+    def discriminants(self) -> np.ndarray:
+        """Which parses have which: booleans, (discriminants, parses)."""
+        flags = [as_flags(parses, len(self.log_p)) for parses in self.record.discriminants]
+        return np.array(flags, bool).reshape(-1, len(self.log_p))
+
+    def all_parses(self) -> np.ndarray:
+        return np.ones(len(self.log_p), bool)
+
+    def best(self, left: np.ndarray) -> int:
+        """The parse on show: the ranker's best among those that are left."""
+        return int(self._ranking[left[self._ranking]][0])
+
+    @cached_property
+    def _ranking(self) -> np.ndarray:
+        # Ties are drawn, since a parser's own order may favour the preferred parse.
+        return np.lexsort((self.rng.random(len(self.log_p)), -self.log_p.round(9)))
+
+
+class Effort(NamedTuple):
+    decisions: int  # with one for accepting the result
+    rejected: int = 0  # trees that were shown and turned down
+
+
+Annotator = Callable[[Task], Effort]
+
+
+def recorded(task: Task) -> Effort:
+    """The annotator as the treebank records them, who was shown no tree."""
+    return Effort(task.cost)
+
+
+def assisted(task: Task) -> Effort:
+    """Accepts the tree on show, or makes the first recorded decision that rules it out."""
+    left, rejected = task.all_parses(), 0
+    while (shown := task.best(left)) != task.gold:
+        rejected += 1
+        against = next((kept for kept in task.decisions if not kept[shown]), None)
+        if against is None:
+            return Effort(task.cost, rejected)
+        left &= against
+    return Effort(rejected + 1, rejected)
+
+
+def in_order(task: Task) -> Effort:
+    """Makes the recorded decisions in their order, and stops once the tree on show is right."""
+    left, seen = task.all_parses(), set[int]()
+    for made, kept in enumerate([left, *task.decisions]):
+        left = left & kept
+        if (shown := task.best(left)) == task.gold:
+            return Effort(made + 1, len(seen))
+        seen.add(shown)
+    return Effort(task.cost, len(seen))
+
+
+def at_random(task: Task) -> Effort:
+    """Simulated: confirms true discriminants at random until one parse is left."""
+
+    def pick(undecided: np.ndarray, left: np.ndarray) -> int:
+        true = np.flatnonzero(undecided[:, task.gold])
+        return int(task.rng.choice(true if len(true) else len(undecided)))
+
+    return _narrow(task, pick)
+
+
+def by_doubt(task: Task) -> Effort:
+    """Simulated: answers what the ranker can least guess, until one parse is left."""
+
+    def pick(undecided: np.ndarray, left: np.ndarray) -> int:
+        p = exps(task.log_p[left] - task.log_p[left].max())
+        yes = (undecided[:, left] * p).sum(axis=1) / p.sum()
+        return int(np.argmin(abs(yes - 0.5)))
+
+    return _narrow(task, pick)
+
+
+def _narrow(task: Task, pick: Callable[[np.ndarray, np.ndarray], int]) -> Effort:
+    left, undecided, made = task.all_parses(), task.discriminants, 0
+    while True:
+        undecided = undecided[(undecided[:, left] != undecided[:, [task.gold]]).any(axis=1)]
+        if not len(undecided):
+            return Effort(made + 1)
+        holds = undecided[pick(undecided, left)]
+        left, made = left & (holds == holds[task.gold]), made + 1
