@@ -12,7 +12,7 @@ from alhelpers.corpus import downloads
 from alhelpers.corpus.recovery import recover, summary
 from alhelpers.desk import suggestions
 from alhelpers.errors import AlhelpersError
-from alhelpers.study import Study, default_corpus
+from alhelpers.study import METHODS, Study, default_corpus
 from alhelpers.study.presets import PRESETS
 
 
@@ -66,9 +66,13 @@ def redwoods(**options: Any) -> None:
     print(f"{summary(build_redwoods(target, **options))}\nThe corpus is in {target}")
 
 
-def suggest(corpus: str = "", out: str = "suggestions", **options: Any) -> None:
+def suggest(
+    corpus: str = "", out: str = "suggestions", method: str = "thrift", **options: Any
+) -> None:
     """Choose the sentences to annotate next."""
-    chosen = suggestions.suggest(downloads.locate(corpus or default_corpus()), **options)
+    chosen = suggestions.suggest(
+        downloads.locate(corpus or default_corpus()), method=METHODS[method], **options
+    )
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")
     if len(chosen.table):
@@ -93,7 +97,7 @@ _COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
     notebooks: "out",
     corpus: "gold! grammar! out ace ace_options timeout jobs",
     redwoods: "grammar ace timeout jobs",
-    suggest: "corpus n target out jobs",
+    suggest: "corpus n method target out jobs",
 }
 _OPTIONS: dict[str, dict[str, Any]] = {
     "corpus": {
@@ -114,6 +118,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "ace_options": {"help": "more options for ACE, such as --ace-options=\"-r 'root frag'\""},
     "timeout": {"type": count, "help": "seconds for one sentence"},
     "n": {"type": count, "help": "how many sentences"},
+    "method": {"choices": list(METHODS)},
     "target": {"type": float, "help": "an accuracy in percent, whose cost is to be forecast"},
 }
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers import Study
-from alhelpers.report import corpora, extension_tables, tables, words
+from alhelpers.report import corpora, extension_tables, tables, thrift, words
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
+ASSISTED = corpora.committed(Study(out=ROOT, stored=True), having="backtest")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -23,9 +24,56 @@ def benchmark(name: str) -> pd.DataFrame:
 
 
 def finding() -> str:
-    study = Study("verbmobil", out=ROOT, stored=True)
-    saving = words.saving(study.costs(study.results["curves"]), "us-product", "rand-product")
-    return f"{saving} {words.tally(study.results['claims'])}"
+    results = CORPORA["verbmobil"]
+    saved = words.percent(tables.measured(results["evidence"].query("claim == 5"))[0])
+    return (
+        f"Choosing sentences by the ensemble's uncertainty (us-product) saves **{saved}** of the "
+        f"decisions that random sampling needs. {words.tally(results['claims'])}"
+    )
+
+
+def confirmed() -> str:
+    return thrift.finding(ASSISTED["japanese"])
+
+
+def assisted() -> str:
+    table = thrift.across(ASSISTED)
+    return markdown(table.iloc[[0, 2, 4, 7]])
+
+
+def across() -> str:
+    return markdown(thrift.across(ASSISTED))
+
+
+def annotators() -> str:
+    columns = {n: r["annotators"].set_index("annotator")["decisions"] for n, r in ASSISTED.items()}
+    return markdown(pd.DataFrame(columns).map("{:.2f}".format).reset_index(names="Annotator"))
+
+
+def thrift_ablation() -> str:
+    return _ablation(ASSISTED, "thrift_ablation")
+
+
+def backtests() -> str:
+    return markdown(extension_tables.backtests({n: r["backtest"] for n, r in ASSISTED.items()}))
+
+
+def coverage() -> str:
+    table = benchmark("coverage")
+    table["quantity"] += ", " + table["folds"].astype(str) + " folds"
+    wide = table.pivot_table("coverage", "quantity", "corpus", sort=False).map(tables.number)
+    return markdown(wide.reset_index(names="Coverage (%)"))
+
+
+def shared_training() -> str:
+    names = ["Quantity", "Studies", "True over claimed standard error", "Coverage (%)"]
+    return markdown(benchmark("shared_training").set_axis(names, axis=1))
+
+
+def reproduce() -> str:
+    table = benchmark("reproduce")
+    shown = {"Corpus": table["corpus"], "Minutes": (table["seconds"] / 60).round(1)}
+    return markdown(pd.DataFrame(shown | {"Peak memory (GB)": table["gb"].round(1)}))
 
 
 def verdicts() -> str:
@@ -39,16 +87,20 @@ def headline() -> str:
     rows = {
         "Accuracy of config (%)": [f"{accuracy['config']:.2f}"],
         "Accuracy of the product (%)": [f"{accuracy['product']:.2f}"],
-        "Decisions saved by us-product against random (%)": [
+        "% saved by us-product against random": [
             f"{first['evidence'].query('claim == 5')['paper'].iloc[0]:.1f}"
         ],
-        "Decisions saved by our frugal against us-product (%)": ["–"],
+        "… on new text": ["–"],
+        "… by each seed alone, on all text": ["–"],
     }
-    for results in CORPORA.values():
+    for name, results in CORPORA.items():
         ours = tables.accuracies(results["accuracy"])["value"]
         values = [f"{ours['config']:.2f}", f"{ours['product']:.2f}"]
         values += tables.measured(results["evidence"].query("claim == 5")[:1])
-        values += tables.measured(extension_tables.savings(results["frugal_savings"])[-1:], "value")
+        costs = Study(name, out=ROOT, stored=True).costs(results["curves"], new_text=True)
+        values.append(str(costs.reduction("us-product", "rand-product")))
+        seeds = results["seeds"].query("text == 'all'")["reduction"] if "seeds" in results else []
+        values.append(", ".join(map(tables.number, seeds)) or "one seed")
         for row, value in zip(rows.values(), values, strict=True):
             row.append(value)
     return markdown(pd.DataFrame(rows, ["The paper's", *CORPORA]).T.reset_index(names=""))
@@ -61,9 +113,13 @@ def savings() -> str:
 
 
 def ablation() -> str:
-    columns = {name: tables.measured(r["ablation"], "points") for name, r in CORPORA.items()}
-    table = pd.DataFrame(columns, CORPORA["verbmobil"]["ablation"]["variant"]).drop("frugal")
-    return markdown(table.reset_index(names="Variant"))
+    return _ablation(CORPORA, "ablation")
+
+
+def _ablation(found: corpora.Corpora, table: str) -> str:
+    columns = {name: tables.measured(r[table], "points") for name, r in found.items()}
+    variants = next(iter(found.values()))[table]["variant"]
+    return markdown(pd.DataFrame(columns, variants)[1:].reset_index(names="Variant"))
 
 
 def stopping() -> str:

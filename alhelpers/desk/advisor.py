@@ -15,7 +15,7 @@ from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.features.matrices import extract_features
 from alhelpers.models import Ensemble
-from alhelpers.selection.benefit import frugal
+from alhelpers.selection.benefit import thrift
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
 from alhelpers.study.forecast import Outlook, outlook
@@ -25,7 +25,7 @@ from alhelpers.study.stopping import WINDOW
 class Advisor:
     """Ranks the open sentences. A sentence is known by its row in `items`."""
 
-    def __init__(self, treebank: Treebank, jobs: int = -1, method: Method = frugal):
+    def __init__(self, treebank: Treebank, jobs: int = -1, method: Method = thrift):
         self.method = method
         rows = treebank.having(USABLE, OPEN)
         self.features = extract_features(treebank, rows, jobs)

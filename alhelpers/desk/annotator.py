@@ -14,8 +14,7 @@ from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.narrowing import Narrowing
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.errors import AlhelpersError
-from alhelpers.models.distribution import product
-from alhelpers.selection.benefit import POWER
+from alhelpers.selection.benefit import believe
 
 
 class _Done(NamedTuple):
@@ -131,8 +130,5 @@ class Annotator:
             self._models = self.advisor.ensemble  # not refitted until the batch is done
         if self._queue:
             row = self._queue[0]
-            experts = [
-                self._models.predict(name, np.array([row])) for name in self._models.matrices
-            ]
             trees = [read_derivation(unescape(text)) for _, text in self._results(row)]
-            self.narrowing = Narrowing(trees, product(experts, POWER).log_p)
+            self.narrowing = Narrowing(trees, believe(self._models, np.array([row])).log_p)

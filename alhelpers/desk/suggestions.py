@@ -14,7 +14,7 @@ from alhelpers.corpus.treebank import Treebank, read_treebank
 from alhelpers.desk.advisor import Advisor
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.matrices import extract_features
-from alhelpers.selection import Method, frugal
+from alhelpers.selection import Method, thrift
 from alhelpers.study import statistics, stopping
 from alhelpers.study.accuracy import score_fold
 from alhelpers.study.dataset import FOLDS, Dataset
@@ -86,7 +86,7 @@ def suggest(
     n: int = 20,
     *,
     jobs: int = -1,
-    method: Method = frugal,
+    method: Method = thrift,
     target: float | None = None,
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.

@@ -64,6 +64,8 @@ def label_ends(
     end, place = axes.get_xlim()[1], np.inf
     for height, text, ink, line in sorted(labels, key=lambda label: -label[0]):
         stop = (stops or {}).get(text, end)
+        # A long leader must not pass for more of the curve.
+        leader = {"lw": 1, "ls": line} if stop == end else {"lw": 0.5, "ls": (0, (1, 3))}
         place = min(height, place - 0.055 * (top - bottom))
         axes.annotate(
             text,
@@ -74,5 +76,5 @@ def label_ends(
             weight="bold",
             annotation_clip=False,
             bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1},
-            arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": line, "relpos": (0, 0.5)},
+            arrowprops={"arrowstyle": "-", "color": ink, "relpos": (0, 0.5)} | leader,
         )
