@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import pooch
+from filelock import FileLock
 from tqdm import tqdm
 
 from alhelpers import paths
@@ -37,8 +38,10 @@ def locate(corpus: str | Path) -> Path:
             f"The same command resumes. Or put the sections {', '.join(_sections(known))} from "
             f"{PUBLISHED[name]} into {folder} by hand."
         )
-        download_all(url, known, partial, by_hand)
-        partial.rename(folder)
+        with FileLock(folder.with_name(f".{name}.lock")):  # another command may be at it too
+            if not folder.exists():
+                download_all(url, known, partial, by_hand)
+                partial.rename(folder)
     for file, checksum in known.items():
         if not (folder / file).is_file() or f"sha256:{pooch.file_hash(folder / file)}" != checksum:
             raise AlhelpersError(

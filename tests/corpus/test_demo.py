@@ -1,10 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import pytest
 from delphin import derivation, itsdb, mrs
 from delphin.codecs import simplemrs
 from profiles import make
 
 from alhelpers import AlhelpersError, read_treebank
-from alhelpers.corpus.demo import grammar, is_demo, write_demo
+from alhelpers.corpus.demo import demo_profile, grammar, is_demo, write_demo
 
 
 def test_the_seed_decides_the_treebank(tmp_path):
@@ -14,6 +17,14 @@ def test_the_seed_decides_the_treebank(tmp_path):
     assert not is_demo(read_treebank(make(tmp_path / "other", {})))
     with pytest.raises(AlhelpersError, match="exists already"):
         write_demo(tmp_path / "0")
+
+
+def test_two_first_commands_share_one_demo(tmp_path, monkeypatch):
+    monkeypatch.setenv("ALHELPERS_CACHE", str(tmp_path))
+    monkeypatch.setattr("alhelpers.corpus.demo.write_demo", partial(write_demo, items=20))
+    with ThreadPoolExecutor() as pool:
+        one, other = pool.submit(demo_profile), pool.submit(demo_profile)
+    assert one.result() == other.result()
 
 
 def test_pydelphin_reads_it_and_its_semantics_are_well_formed(tmp_path):

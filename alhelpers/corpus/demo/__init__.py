@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from filelock import FileLock
 
 from alhelpers import cache
 from alhelpers.corpus import writing
@@ -28,7 +29,8 @@ def demo_profile() -> Path:
 
     version = cache.code_version(demo, grammar, semantics, speaker, writing)
     path = cache.folder() / "demo" / version / "demo"
-    return path if path.is_dir() else write_demo(path)
+    with FileLock(path.parent / ".lock"):  # two first commands may start at once
+        return path if path.is_dir() else write_demo(path)
 
 
 def is_demo(treebank: Treebank) -> bool:
