@@ -2,8 +2,8 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
 
+from alhelpers import cache
 from alhelpers.corpus import trees
 from alhelpers.corpus.annotations import REJECTED, Annotation
 from alhelpers.corpus.forests import has_forests, stream_forests
@@ -26,6 +26,7 @@ REPARSE = (
     "`make corpus GOLD=<this profile> GRAMMAR=<ACE image>`."
 )
 TYPES = "lexical types"
+_WORTH_CACHING = 2**20  # bytes in `result`
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Inventory:
     counts: dict[int, int] = field(default_factory=dict)  # of all, where that is more
     preferred: dict[int, int] = field(default_factory=dict)  # an id, where one is preferred
     missing: set[str] = field(default_factory=lambda: {TYPES, TREES, MRSS})
-    digest: Any = field(default_factory=hashlib.sha256)
+    digest: str = ""
     cut: int = 0  # N, if the parser stored only its best N results
     forest: bool = False
 
@@ -44,7 +45,7 @@ class Inventory:
 def take_inventory(
     profile: Profile, readings: dict[int, int], annotations: dict[int, Annotation]
 ) -> Inventory:
-    scan = _scan_results(profile)
+    scan = _remembered_scan(profile)
     check_known(profile, "parse", (scan.ids.keys() | annotations.keys()) - readings.keys())
     if all(len(ids) < 2 for ids in scan.ids.values()) and has_forests(profile):
         return _scan_forests(profile, readings, annotations)
@@ -79,7 +80,7 @@ def _scan_forests(
                 place = trees.find(stored[parse_id], [Parse(r).derivation for r in results])
                 if place is not None:
                     scan.preferred[parse_id] = place
-    scan.digest.update(repr(sorted(digests.items())).encode())
+    scan.digest = hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
     check_known(profile, "parse", scan.counts.keys() - readings.keys())
     for parse_id, annotation in annotations.items():
         if len(annotation.preferred) == 1 and not (
@@ -93,8 +94,22 @@ def _scan_forests(
     return scan
 
 
+def _remembered_scan(profile: Profile) -> Inventory:
+    """Annotating never changes the listed parses, and scanning them takes most of the time."""
+    if not profile.has("result") or profile.file("result").stat().st_size < _WORTH_CACHING:
+        return _scan_results(profile)
+    with profile.file("result").open("rb") as stream:
+        content = hashlib.file_digest(stream, "sha256").hexdigest()
+    columns = [(column.name, column.datatype) for column in profile.schema["result"]]
+    entry = cache.entry("scans", cache.code_version("alhelpers.corpus"), columns, content)
+    if (scan := cache.load(entry)) is None:
+        scan = _scan_results(profile)
+        cache.save(entry, scan)
+    return scan
+
+
 def _scan_results(profile: Profile) -> Inventory:
-    scan = Inventory()
+    scan, digest = Inventory(), hashlib.sha256()
     for parse_id, result in stream_results(profile):
         ids = scan.ids.setdefault(parse_id, set())
         if fault := _fault(result, ids):
@@ -103,12 +118,11 @@ def _scan_results(profile: Profile) -> Inventory:
                 "Remove that item, or restore the file."
             )
         ids.add(result.id)
-        scan.digest.update(f"{parse_id}@{result.id}@{'@'.join(result[1:])}\n".encode())
+        digest.update(f"{parse_id}@{result.id}@{'@'.join(result[1:])}\n".encode())
         if scan.missing:
-            # An `@` in a quoted word, as in an email address, is no lexical type.
-            names = result.derivation.partition('"')[0]
-            fields = {TYPES: "\\s" in names, TREES: result.tree, MRSS: result.mrs}
+            fields = {TYPES: result.typed, TREES: result.tree, MRSS: result.mrs}
             scan.missing -= {name for name, there in fields.items() if there}
+    scan.digest = digest.hexdigest()
     return scan
 
 

@@ -37,7 +37,7 @@ def read_section(profile: Profile) -> Section:
     rows = list(_rows(profile.name, items, latest, held, annotations))
     if max((row["cost"] for row in rows), default=0) == 1:
         held.missing.add("decisions")
-    return Section(rows, held.digest.hexdigest(), held.missing, held.cut, held.forest)
+    return Section(rows, held.digest, held.missing, held.cut, held.forest)
 
 
 def _by_id(profile: Profile, table: str, key: str, *columns: str) -> dict[int, list[Any]]:

@@ -1,6 +1,6 @@
 """One parse: as the `result` table holds it, and as a feature set sees it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,6 +22,11 @@ class Result(NamedTuple):
     derivation: str
     tree: str
     mrs: str
+
+    @property
+    def typed(self) -> bool:
+        """Whether it names lexical types. An `@` in a quoted word, as in an address, is none."""
+        return "\\s" in self.derivation.partition('"')[0]
 
 
 class Parse:
@@ -61,13 +66,15 @@ class Parse:
             return None
 
 
-def stream_results(profile: Profile) -> Iterator[tuple[int, Result]]:
-    """Each (parse-id, result) of a profile. Old schemas may lack `tree` or `mrs`."""
+def stream_results(
+    profile: Profile, wanted: Container[int] | None = None
+) -> Iterator[tuple[int, Result]]:
+    """Each (parse-id, result), or at least those `wanted`. Old schemas may lack `tree` or `mrs`."""
     if not profile.has("result") and profile.has("edge"):  # a forest that nobody has annotated
         return
     optional = [name for name in ("tree", "mrs") if name in profile.columns("result")]
     for row in profile.rows(
-        "result", "parse-id", "result-id", "derivation", *optional, escaped=True
+        "result", "parse-id", "result-id", "derivation", *optional, escaped=True, parses=wanted
     ):
         tree = row[3] if "tree" in optional else ""
         yield row[0], Result(row[1], row[2], tree, row[-1] if "mrs" in optional else "")

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import zip_longest
@@ -57,9 +57,16 @@ class Profile:
     def columns(self, table: str) -> list[str]:
         return [field.name for field in self.schema.get(table, ())]
 
-    def records(self, table: str) -> Iterator[tuple[int, list[str]]]:
-        """The line number and the still escaped fields of each record."""
+    def records(
+        self, table: str, parses: Container[int] | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
+        """The line number and the still escaped fields of each record.
+
+        Records that plainly belong to none of the `parses` are passed over, for speed.
+        """
         file, width = self.file(table), len(self.columns(table))
+        if self.columns(table)[:1] != ["parse-id"]:
+            parses = None
         if not self.has(table):
             raise AlhelpersError(f"{file}: the profile has no `{table}` table. {RESTORE}")
         try:
@@ -71,6 +78,10 @@ class Profile:
                             f"{file}, line {number}: a record is over the size limit of "
                             f"{MAX_RECORD:,} characters. Remove that item, or restore the file."
                         )
+                    if parses is not None:
+                        first = line[: line.find("@")]
+                        if first.isdecimal() and int(first) not in parses:
+                            continue
                     if line.isspace():
                         continue
                     fields = line.rstrip("\r\n").split("@")
@@ -85,7 +96,9 @@ class Profile:
                 f"{file}: the table is truncated or unreadable ({error}). {RESTORE}"
             ) from None
 
-    def rows(self, table: str, *columns: str, escaped: bool = False) -> Iterator[list[Any]]:
+    def rows(
+        self, table: str, *columns: str, escaped: bool = False, parses: Container[int] | None = None
+    ) -> Iterator[list[Any]]:
         """The values of `columns` in each record. An empty integer is -1, as in [incr tsdb()].
 
         `tsdb.Database` decodes every column, so a stray escape in a comment would stop it.
@@ -97,7 +110,7 @@ class Profile:
             )
         places = [names.index(column) for column in columns]
         integer = [field.datatype == ":integer" for field in self.schema[table]]
-        for number, fields in self.records(table):
+        for number, fields in self.records(table, parses):
             values: list[Any] = []
             for place in places:
                 text = fields[place]

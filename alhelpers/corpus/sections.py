@@ -11,6 +11,7 @@ from alhelpers.errors import AlhelpersError
 
 # These files mark the folders that we write. Deeper inside a corpus, they are no part of it.
 SUGGESTED, WORKING_COPY = ".suggested", "working-copy.json"
+OUTPUT = ".no-section"  # and this one marks a folder that never is
 _TABLES = ("relations", "item", "item.gz", "result", "result.gz")
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
@@ -50,6 +51,8 @@ def _search(folder: Path, above: set[Path]) -> Iterator[Path]:
         for child in sorted(folder.iterdir()):
             ours = (child / SUGGESTED).is_file() or (child / WORKING_COPY).is_file()
             if ours and (above or not tsdb.is_database_directory(child)):
+                continue
+            if (child / OUTPUT).is_file():
                 continue
             if child.is_dir() and not child.name.startswith("."):
                 yield from _search(child, above | {folder.resolve()})

@@ -15,6 +15,7 @@ from alhelpers.corpus.items import REASONS, UNMATCHED, USABLE, Section, read_sec
 from alhelpers.corpus.parses import Result, stream_results
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.sections import find_profiles
+from alhelpers.corpus.writing import check_destination
 from alhelpers.errors import AlhelpersError
 
 _COLUMNS = ["id", "section", "text", "length", "parses", "gold", "cost"]
@@ -59,6 +60,31 @@ class Treebank:
     def having(self, *statuses: str) -> pd.DataFrame:
         return self.items[self.items["status"].isin(statuses)]
 
+    def find(self, item: int, section: str = "") -> int:
+        """The row label of the item with this id, which must have parses to choose from."""
+        found = self.items[self.items["id"] == item]
+        if section:
+            found = found[found["section"] == section]
+        if len(found) != 1:
+            raise AlhelpersError(
+                f"{self.path}: {len(found)} items have the id {item}. Give an id from the `item` "
+                f"table, and its section if need be ({', '.join(self.profiles)})."
+            )
+        if found.index[0] not in self.ambiguous.index:
+            raise AlhelpersError(
+                f"{self.path}: item {item} has no rivals to rank ({found['status'].item()}). "
+                f"Give an item with 2 to {MAX_PARSES} parses."
+            )
+        return int(found.index[0])
+
+    def check_new(self, path: Path) -> None:
+        """Refuse a place for a new profile that is taken, or where it would join this corpus."""
+        check_destination(path, self.profiles.values())
+        if path.resolve().parent == self.path:
+            raise AlhelpersError(
+                f"{path}: it would become a section of the corpus. Put it elsewhere."
+            )
+
     def results(self, items: pd.DataFrame) -> Iterator[tuple[int, list[Result]]]:
         """Stream the parses of some rows of `self.items`, as (row label, results by id)."""
         for section, rows in items.groupby("section", sort=False):
@@ -69,7 +95,7 @@ class Treebank:
                 continue
             sizes = dict(zip(rows["parse_id"], rows["stored"], strict=True))
             pending: dict[int, list[Result]] = defaultdict(list)
-            for parse_id, result in stream_results(self.profiles[str(section)]):
+            for parse_id, result in stream_results(self.profiles[str(section)], sizes):
                 if parse_id in wanted:
                     pending[parse_id].append(result)
                     if len(pending[parse_id]) == sizes[parse_id]:
@@ -86,7 +112,7 @@ class Treebank:
 
 
 def read_treebank(path: str | Path) -> Treebank:
-    """Read a profile, a folder of profiles, or a virtual profile. Nothing is written."""
+    """Read a profile, a folder of profiles, or a virtual profile. None of them is changed."""
     profiles = find_profiles(path)
     sections = {profile.name: read_section(profile) for profile in profiles}
     rows = [item for section in sections.values() for item in section.items]
@@ -108,6 +134,10 @@ def read_treebank(path: str | Path) -> Treebank:
         {name: section.cut for name, section in sections.items() if section.cut},
         forests,
     )
+
+
+def as_treebank(corpus: str | Path | Treebank) -> Treebank:
+    return corpus if isinstance(corpus, Treebank) else read_treebank(corpus)
 
 
 def _refuse_copies(sections: dict[Profile, Section]) -> None:

@@ -1,5 +1,6 @@
 """Writing new [incr tsdb()] profiles, and copying records between them."""
 
+import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,22 @@ def write_records(file: Path, records: Iterable[list[str]]) -> None:
         draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as stream,
     ):
         stream.writelines("@".join(fields) + "\n" for fields in records)
+
+
+def copy_profile(profile: Profile, path: Path, plain: tsdb.Schema) -> tsdb.Schema:
+    """Copy a profile, and return the copy's schema.
+
+    The tables in `plain` are uncompressed, so that they can be rewritten, and added if need be.
+    """
+    schema = {**profile.schema} | {t: plain[t] for t in plain if t not in profile.schema}
+    write_profile(path, {}, schema)
+    for table in filter(profile.has, schema):
+        if table in plain:
+            write_records(path / table, (fields for _, fields in profile.records(table)))
+        else:
+            (path / table).unlink()
+            shutil.copyfile(profile.file(table), path / profile.file(table).name)
+    return schema
 
 
 def copy_items(

@@ -1,5 +1,6 @@
 """What to annotate next, and how far annotation has come."""
 
+import os
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,14 +17,15 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.features.matrices import extract_features
 from alhelpers.selection import Method, thrift
 from alhelpers.study import statistics, stopping
-from alhelpers.study.accuracy import score_fold
+from alhelpers.study.accuracy import cross_validate
 from alhelpers.study.dataset import FOLDS, Dataset
-from alhelpers.study.forecast import Forecast
+from alhelpers.study.forecast import Forecast, check_target
 from alhelpers.study.results import write_csv
 from alhelpers.study.runs import run_all
 from alhelpers.study.statistics import Estimate
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
+_ORIGIN = ".source"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +79,7 @@ class Suggestions:
                     place = writing.place(draft, profile, profiles.values())
                     writing.copy_items(profile, set(rows["id"]), place)
                 (draft / SUGGESTED).write_text(_digest(draft))
+                (draft / _ORIGIN).write_bytes(bytes(self.treebank.path))
         # Without the byte-order mark, Excel does not read the text as UTF-8.
         write_csv(self.table.round({"expected_decisions": 1}), out / "suggestions.csv", "utf-8-sig")
 
@@ -93,21 +96,26 @@ def suggest(
 
     With a `target` accuracy in percent, also forecast the decisions that it will take.
     """
-    if target is not None and not 1 < target <= 100:
-        raise AlhelpersError(f"The target is {target:g}. Give an accuracy in percent, such as 80.")
+    if target is not None:
+        check_target(target)
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
-    treebank, accuracy = read_treebank(corpus), None
+    treebank = read_treebank(corpus)
     advisor = Advisor(treebank, jobs, method)
-    if len(advisor.annotated) >= FOLDS:
-        data = Dataset.of(treebank, extract_features(treebank, jobs=jobs).matrices)
-        folds = run_all(score_fold, data, [(fold, 0) for fold in range(FOLDS)], jobs)
-        scores = pd.concat(table for table, _ in folds).query("model == 'product'")
-        accuracy = statistics.mean(scores["accuracy"])
+    accuracy = cross_validate(treebank, extract_features(treebank, jobs=jobs).matrices, jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
     signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable
     return Suggestions(treebank, table, accuracy, signal, unreadable, forecast)
+
+
+def origin(profile: Path) -> Path | None:
+    """The corpus from which `profile` was suggested, if it was, and if that is still there."""
+    for folder in profile, profile.parent:  # a section may be opened alone
+        if (folder / _ORIGIN).is_file():
+            corpus = Path(os.fsdecode((folder / _ORIGIN).read_bytes()))
+            return corpus if corpus.is_dir() else None
+    return None
 
 
 def _digest(folder: Path) -> str:

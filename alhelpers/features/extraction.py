@@ -43,11 +43,10 @@ def extract(
     feature_sets: Mapping[str, FeatureSet] = VIEWS,
 ) -> Iterator[tuple[int, Spanned]]:
     """Yield (row label, features) for some rows of `treebank.items`."""
-    files = {name: profile.file("result") for name, profile in treebank.profiles.items()}
-    places = {row.Index: f"{files[row.section]}: item {row.id}" for row in items.itertuples()}
+    places = places_of(treebank, items)
 
     def tasks() -> Iterator[tuple]:
-        for chunk in _chunks(treebank.results(items)):
+        for chunk in chunks(treebank.results(items)):
             own = [places[label] for label, _ in chunk]
             yield joblib.delayed(_count)(chunk, own, feature_sets, _entry(chunk, feature_sets))
 
@@ -58,7 +57,13 @@ def extract(
             yield from chunk
 
 
-def _chunks(
+def places_of(treebank: Treebank, items: pd.DataFrame) -> dict[int, str]:
+    """By row label, how an error names the item."""
+    files = {name: profile.file("result") for name, profile in treebank.profiles.items()}
+    return {row.Index: f"{files[row.section]}: item {row.id}" for row in items.itertuples()}
+
+
+def chunks(
     sentences: Iterator[tuple[int, list[Result]]],
 ) -> Iterator[list[tuple[int, list[Result]]]]:
     chunk, size = [], 0
@@ -112,11 +117,17 @@ def _count(
     return [(label, sentence) for (label, _), sentence in zip(chunk, counted, strict=True)]
 
 
-def _span(results: list[Result], place: str, feature_sets: Mapping[str, FeatureSet]) -> Spanned:
+def count_at(
+    place: str, results: list[Result], feature_sets: Mapping[str, FeatureSet]
+) -> tuple[dict[str, counts.Counts], Counter[str]]:
     try:
-        counted, unreadable = counts.count_features(results, feature_sets)
+        return counts.count_features(results, feature_sets)
     except AlhelpersError as error:
         raise AlhelpersError(f"{place}: {error}") from None
+
+
+def _span(results: list[Result], place: str, feature_sets: Mapping[str, FeatureSet]) -> Spanned:
+    counted, unreadable = count_at(place, results, feature_sets)
     # Interned, so that pickle stores each name once.
     return {
         name: ([*map(sys.intern, map(str, names))], pattern, packing.span(patterns))

@@ -28,6 +28,14 @@ class Vocabulary:
     def names(self) -> list[str]:
         return self.text.split("\n") if self.text else []
 
+    def by_name(self, weights: np.ndarray) -> dict[str, float]:
+        """The weights that are not zero. Equal features have equal shares of their column's."""
+        shares = (weights / np.bincount(self.column))[self.column].tolist()
+        return {name: share for name, share in zip(self.names, shares, strict=True) if share}
+
+    def by_column(self, weights: Mapping[str, float]) -> np.ndarray:
+        return np.bincount(self.column, [weights.get(name, 0.0) for name in self.names])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Features:

@@ -8,6 +8,7 @@ import numpy as np
 
 from alhelpers.models.kernels import exps, logs
 
+CALIBRATED = 0.4  # the product's power under which a top parse is right as often as it is probable
 _TIE = 1e-9  # equal scores may differ in the order of their sums
 _LOWEST = -1e100  # finite, so that sums and differences of scores are numbers
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.distribution import CALIBRATED, Distribution, product
 from alhelpers.models.ensemble import Ensemble
 from alhelpers.models.kernels import kernel
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
@@ -17,7 +17,6 @@ from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import Method, Pool, whole_pool
 
 POWER = 0.5  # the three models share much evidence, so their plain product is overconfident
-CALIBRATED = 0.4  # the power under which the top parse is right as often as it is probable
 _EVIDENCE = 5.0  # how much one annotation settles, per unit of variance
 _IN_BATCH = 15.0  # the same for a pick whose answer is still to come, which spreads the batch
 _SHORTLIST = 15  # batches' worth of candidates that are scored again after each pick

@@ -5,9 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from alhelpers.features import packing
+from alhelpers.corpus.treebank import Treebank
+from alhelpers.features import Packed, packing
 from alhelpers.models.loglinear import VARIANCE, LogLinear
-from alhelpers.study.dataset import MONOLITHIC, Dataset
+from alhelpers.study import statistics
+from alhelpers.study.dataset import FOLDS, MONOLITHIC, Dataset
+from alhelpers.study.runs import run_all
 
 
 def score_fold(
@@ -30,6 +33,18 @@ def score_fold(
     ]
     columns = ["model", "other", "fold", "agreement"]
     return pd.DataFrame(accuracy), pd.DataFrame(agreement, columns=columns)
+
+
+def cross_validate(
+    treebank: Treebank, matrices: dict[str, Packed], jobs: int
+) -> statistics.Estimate | None:
+    """The accuracy of the product of these matrices' models, if each fold has a sentence."""
+    data = Dataset.of(treebank, matrices)
+    if len(data) < FOLDS:
+        return None
+    folds = run_all(score_fold, data, [(fold, 0) for fold in range(FOLDS)], jobs)
+    scores = pd.concat(table for table, _ in folds).query("model == 'product'")
+    return statistics.mean(scores["accuracy"])
 
 
 def with_monolithic(data: Dataset) -> Dataset:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alhelpers.errors import AlhelpersError
 from alhelpers.models import Ensemble
 from alhelpers.selection.benefit import believe
 from alhelpers.study.statistics import Estimate
@@ -16,6 +17,7 @@ REACH = 4.0  # times the decisions spent, which is as far as the backtest goes
 WIDEST = 10.0  # an interval whose ends differ by a larger factor is no forecast
 _FOLDS = 5
 _SHARES = 2 ** np.linspace(-2, 0, 5)  # of the annotations, at which the curve is measured
+_LEVELS_OFF, _RUNS_OUT = "the curve may level off below that", "the corpus may run out first"
 _NOTHING = Estimate(np.nan, np.nan, np.nan)
 
 
@@ -27,6 +29,8 @@ class Forecast(NamedTuple):
     refusal: str = ""
 
     def __str__(self) -> str:
+        if self.refusal in (_LEVELS_OFF, _RUNS_OUT):
+            return f"none for {self.target:g}%, which looks out of reach: {self.refusal}"
         if self.refusal:
             return f"none for {self.target:g}%, since {self.refusal}"
         return "{:g}% needs about {:,.0f} more decisions, and may need {:,.0f} to {:,.0f}".format(
@@ -54,16 +58,21 @@ class Outlook(NamedTuple):
         if self.drop <= 0:
             return Forecast(target, refusal="accuracy has not been rising")
         if target + self.margin >= self.ceiling:
-            return Forecast(target, refusal="the curve may level off below that")
+            return Forecast(target, refusal=_LEVELS_OFF)
         aims = target + np.array([0, -self.margin, self.margin])
         totals = np.maximum((self.drop / (self.ceiling - aims)) ** 2, self.spent)
         if totals[0] > self.affordable:
-            return Forecast(target, refusal="the corpus may run out first")
+            return Forecast(target, refusal=_RUNS_OUT)
         if totals[0] > REACH * self.spent:
             return Forecast(target, refusal=f"it may take over {REACH:g} times the work so far")
         if totals[2] > WIDEST * totals[1]:
             return Forecast(target, refusal=f"its interval would span a factor over {WIDEST:g}")
         return Forecast(target, Estimate(*map(float, totals - self.spent)))
+
+
+def check_target(target: float) -> None:
+    if not 1 < target <= 100:
+        raise AlhelpersError(f"The target is {target:g}. Give an accuracy in percent, such as 80.")
 
 
 def outlook(

@@ -1,0 +1,44 @@
+"""A grammar's names, as its derivations give them: their case, and each entry's lexical type."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from alhelpers.corpus.profile import unescape
+from alhelpers.corpus.treebank import Treebank
+from alhelpers.corpus.trees import Tree
+
+_NAME = re.compile(r"\(\s*\d+\s+\^?([^\s()\"]+)")
+
+
+class Names(NamedTuple):
+    """The keys are in lower case, as in a `Tree`."""
+
+    spelling: dict[str, str]
+    types: dict[str, str]  # by entry
+
+
+def read_names(derivations: Iterable[str]) -> Names:
+    found: set[str] = set()
+    for text in derivations:
+        found.update(_NAME.findall(text))
+    spelling, types = {}, {}
+    for name in sorted(found):
+        entry, _, lexical_type = name.partition("@")
+        spelling[entry.lower()] = entry
+        if lexical_type:
+            spelling[lexical_type.lower()] = lexical_type
+            types[entry.lower()] = lexical_type.lower()
+    return Names(spelling, types)
+
+
+def names_of(treebank: Treebank) -> Names:
+    sentences = treebank.results(treebank.ambiguous)
+    return read_names(unescape(r.derivation) for _, results in sentences for r in results)
+
+
+def retyped(tree: Tree, types: Mapping[str, str]) -> Tree:
+    """The tree with each leaf under its type in `types`, or else under its entry."""
+    if not tree.children:
+        return tree._replace(label=types.get(tree.entry, tree.entry))
+    return tree._replace(children=tuple(retyped(child, types) for child in tree.children))

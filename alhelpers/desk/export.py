@@ -1,0 +1,67 @@
+"""A model for ACE, trained on just the features that ACE can score."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from alhelpers.corpus import demo, writing
+from alhelpers.corpus.inventory import TYPES
+from alhelpers.corpus.items import USABLE
+from alhelpers.corpus.names import names_of
+from alhelpers.corpus.treebank import Treebank, as_treebank
+from alhelpers.errors import AlhelpersError
+from alhelpers.features import extract_features
+from alhelpers.features.ace import ace
+from alhelpers.models import LogLinear, mem
+from alhelpers.study.accuracy import cross_validate
+from alhelpers.study.dataset import FOLDS
+from alhelpers.study.statistics import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    treebank: Treebank
+    weights: int
+    accuracy: Estimate | None  # in tenfold cross-validation, in percent
+    product_accuracy: Estimate | None  # on the same folds
+
+    def __str__(self) -> str:
+        lines = [repr(self.treebank), f"The model for ACE has {self.weights:,} weights."]
+        if self.accuracy:
+            lines.append(f"Its cross-validated accuracy: {self.accuracy} percent")
+            lines.append(f"The product's, which ACE cannot use: {self.product_accuracy} percent")
+        else:
+            lines.append(f"Its cross-validated accuracy needs {FOLDS} annotated sentences.")
+        if demo.is_demo(self.treebank):
+            lines.insert(0, demo.NOTE)
+        return "\n".join(lines)
+
+
+def export_mem(corpus: str | Path | Treebank, file: str | Path, *, jobs: int = -1) -> Export:
+    """Train on every annotated sentence of `corpus`, and write a file for ACE's `--maxent=`."""
+    treebank, file = as_treebank(corpus), Path(file).expanduser()
+    usable = treebank.having(USABLE)
+    writing.check_outside(file, treebank.profiles.values())
+    if TYPES in treebank.missing:
+        raise AlhelpersError(
+            f"{treebank.path}: its derivations name entries but no lexical types, and ACE scores a "
+            "word by its type. Parse it again with the types: `make corpus GOLD=<this profile> "
+            "GRAMMAR=<ACE image>`. `make train` needs no types."
+        )
+    if usable.empty:
+        raise AlhelpersError(
+            f"{treebank.path}: no ambiguous sentence is annotated, so there is nothing to train on."
+        )
+    features = extract_features(treebank, jobs=jobs, feature_sets={"ace": ace})
+    model = LogLinear(features.matrices["ace"]).learn(np.arange(len(usable)), usable["gold_rank"])
+    spelling = names_of(treebank).spelling
+    weights = {
+        mem.spelt(feature, spelling): weight
+        for feature, weight in features.vocabularies["ace"].by_name(model.weights).items()
+    }
+    source = "the generated demo treebank" if demo.is_demo(treebank) else treebank.path.name
+    mem.write_mem(weights, file, f"Trained by alhelpers on {len(usable):,} sentences of {source}.")
+    own = cross_validate(treebank, features.matrices, jobs)
+    product = cross_validate(treebank, extract_features(treebank, jobs=jobs).matrices, jobs)
+    return Export(treebank, len(weights), own, product)

@@ -1,0 +1,82 @@
+"""A ranking, written down: as a CSV file, and in the `score` table of a copy of the profile."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from alhelpers.cache import replacing
+from alhelpers.corpus import trees, writing
+from alhelpers.corpus.annotations import read_annotations
+from alhelpers.corpus.forests import stream_forests
+from alhelpers.corpus.inventory import MAX_PARSES
+from alhelpers.corpus.parses import preferred_derivations
+from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.sections import OUTPUT
+from alhelpers.corpus.treebank import Treebank
+from alhelpers.study.results import write_csv
+
+_SCORE = "*parse-id result-id score-start score-end score-id $learner rank $score"
+
+
+def write_ranking(treebank: Treebank, ranking: pd.DataFrame, out: Path) -> None:
+    """Write `ranking.csv` and `profile` in the new folder `out`."""
+    treebank.check_new(out)
+    profiles = treebank.profiles.values()
+    rows = ranking.merge(treebank.items[["section", "id", "parse_id"]])
+    with replacing(out) as draft:
+        for profile in profiles:
+            path = writing.place(draft / "profile", profile, profiles)
+            plain = {"score": writing.declare(_SCORE)}
+            if profile.name in treebank.forests:
+                plain |= {t: writing.SCHEMA[t] for t in ("result", "preference", "parse")}
+            schema = writing.copy_profile(profile, path, plain)
+            scores = _scores(rows[rows["section"] == profile.name])
+            writing.write_tables(path, {"score": scores}, schema)
+            if profile.name in treebank.forests:
+                _unpack(profile, Profile(path, profile.name))
+        write_csv(ranking, draft / "ranking.csv")
+        (draft / OUTPUT).touch()
+
+
+def _scores(rows: pd.DataFrame) -> Iterator[writing.Row]:
+    for row in rows.itertuples():
+        key = {"parse-id": row.parse_id, "result-id": row.result, "score-id": 1}
+        yield key | {"learner": "alhelpers", "rank": row.rank, "score": f"{row.score:.6f}"}
+
+
+def _unpack(source: Profile, copy: Profile) -> None:
+    """A score belongs to a result. So the copy lists a forest's trees, in place of the forest."""
+    annotations = read_annotations(source)
+    preferred = preferred_derivations(source, annotations)
+    stored = {}
+    if source.has("result"):
+        rows = source.rows("result", "parse-id", "result-id", "derivation")
+        stored = {(parse_id, result): text for parse_id, result, text in rows}
+    results: list[writing.Row] = []
+    readings, places = {}, {}
+    for parse_id, forest in stream_forests(source):
+        texts = forest.derivations(tokens=True) if forest.count <= MAX_PARSES else []
+        if parse_id in preferred:
+            place = trees.find(preferred[parse_id], list(map(trees.read_derivation, texts)))
+            places[parse_id] = len(texts) if place is None else place
+            if place is None:
+                texts.append(stored[parse_id, annotations[parse_id].preferred[0]])
+        readings[parse_id] = min(max(forest.count, len(texts)), 2**31 - 1)
+        results += (
+            {"parse-id": parse_id, "result-id": k, "derivation": text}
+            for k, text in enumerate(texts)
+        )
+    for file in copy.file("edge"), copy.file("result"):
+        file.unlink()
+    writing.write_tables(copy.path, {"result": results, "edge": []}, copy.schema)
+    _set(copy, "parse", "readings", readings)
+    _set(copy, "preference", "result-id", places)
+
+
+def _set(profile: Profile, table: str, column: str, values: dict[int, int]) -> None:
+    key, place = map(profile.columns(table).index, ("parse-id", column))
+    records = [fields for _, fields in profile.records(table)]
+    for fields in records:
+        fields[place] = str(values.get(int(fields[key] or -1), fields[place]))
+    writing.write_records(profile.path / table, records)

@@ -1,0 +1,40 @@
+"""The features that ACE can score: a local tree, under up to three of its ancestors."""
+
+from collections.abc import Iterator
+
+from alhelpers.corpus.parses import Parse
+from alhelpers.corpus.trees import Tree
+from alhelpers.features.templates import remembered
+
+_ANCESTORS = 3  # `^` included; beyond these ACE is inconsistent
+_LONGEST = 480  # bytes of names, which must fit a buffer in ACE
+
+
+def ace(parse: Parse) -> list[str]:
+    """Named as in a `.mem` file, such as `(1) ^ subj-head bare-np head-comp`, in lower case."""
+    return [name for names, _ in local_trees(parse.derivation) for name in names]
+
+
+def local_trees(derivation: Tree) -> Iterator[tuple[list[str], bool]]:
+    """The features at each node, and whether they consist of rules alone."""
+    tops = derivation.children if derivation.start < 0 else (derivation,)  # a root is no node
+    pending: list[tuple[Tree, tuple[str, ...]]] = [(top, ("^",)) for top in tops]
+    while pending:
+        node, above = pending.pop()
+        daughters = node.children[:2]
+        below = " ".join([child.label for child in daughters]) or f'"{node.form}"'
+        rules_alone = bool(daughters) and all(child.children for child in daughters)
+        yield _names(above, node.label, below), rules_alone
+        above = (*above, node.label)[-_ANCESTORS:]
+        pending += [(child, above) for child in node.children]
+
+
+@remembered
+def _names(above: tuple[str, ...], node: str, below: str) -> list[str]:
+    if any(character in below[1:-1] for character in '"\\\r\n'):  # the format has no escapes
+        return []
+    names = (
+        " ".join([f"({count})", *above[len(above) - count :], node, below])
+        for count in range(len(above) + 1)
+    )
+    return [name for name in names if len(name.encode()) <= _LONGEST]
