@@ -16,12 +16,11 @@ from alhelpers.desk.advisor import Advisor
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.matrices import extract_features
 from alhelpers.selection import Method, thrift
-from alhelpers.study import statistics, stopping
+from alhelpers.study import stopping
 from alhelpers.study.accuracy import cross_validate
-from alhelpers.study.dataset import FOLDS, Dataset
+from alhelpers.study.dataset import FOLDS
 from alhelpers.study.forecast import Forecast, check_target
 from alhelpers.study.results import write_csv
-from alhelpers.study.runs import run_all
 from alhelpers.study.statistics import Estimate
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]

@@ -157,7 +157,10 @@ def train(corpus: str | Path | Treebank, *, jobs: int = -1) -> Ranker:
     features = extract_features(treebank, jobs=jobs)
     ensemble = Ensemble(features.matrices).learn(np.arange(len(usable)), usable["gold_rank"])
     return Ranker(
-        {view: v.by_name(ensemble.model(view).weights) for view, v in features.vocabularies.items()},
+        {
+            view: v.by_name(ensemble.model(view).weights)
+            for view, v in features.vocabularies.items()
+        },
         {} if TYPES in treebank.missing else names_of(treebank).types,
         third_view(treebank.missing),
         CALIBRATED,
