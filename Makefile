@@ -5,12 +5,12 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
-.PHONY: help announce reproduce report verify corpus redwoods suggest lab test lint bench docs
+.PHONY: help announce reproduce report verify corpus redwoods suggest train rank mem merge audit lab test lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -49,6 +49,21 @@ corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [O
 
 suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir] [N=20] [METHOD=thrift] [TARGET=percent] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --out="$$OUT" --jobs="$$JOBS"
+
+train: announce $(READY) ## Train a ranker and save it [CORPUS=dir] [OUT=ranker.json.gz] [JOBS=n]
+	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
+
+rank: announce $(READY) ## Rank a profile's parses [CORPUS=dir] [RANKER=ranker.json.gz] [OUT=ranked] [JOBS=n]
+	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --out="$$OUT" --jobs="$$JOBS"
+
+mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [OUT=model.mem] [JOBS=n]
+	@$(BIN)/python -m alhelpers mem --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
+
+merge: $(READY) ## Bring annotations back: SOURCE=dir ANNOTATED=dir [OUT=merged] [FORM=versions|latest|fftb]
+	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM"
+
+audit: announce $(READY) ## List the likeliest slips [CORPUS=dir] [OUT=audit.csv] [JOBS=n]
+	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks

@@ -7,9 +7,13 @@ from types import ModuleType
 from alhelpers import _released
 from alhelpers.corpus.treebank import Treebank, read_treebank
 from alhelpers.desk.annotator import Annotator
+from alhelpers.desk.auditing import audit
 from alhelpers.desk.explanation import explain
+from alhelpers.desk.export import export_mem
+from alhelpers.desk.merging import merge
 from alhelpers.desk.suggestions import suggest
 from alhelpers.errors import AlhelpersError
+from alhelpers.models.ranker import Ranker, train
 from alhelpers.parts import versioned
 from alhelpers.report.comparison import compare
 from alhelpers.selection.pool import Pool, whole_pool
@@ -23,12 +27,17 @@ __all__ = [
     "AlhelpersError",
     "Annotator",
     "Pool",
+    "Ranker",
     "Study",
     "Treebank",
+    "audit",
     "compare",
     "explain",
+    "export_mem",
+    "merge",
     "read_treebank",
     "suggest",
+    "train",
     "versioned",
     "whole_pool",
 ]

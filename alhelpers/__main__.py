@@ -3,14 +3,18 @@
 import argparse
 import shutil
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
+import alhelpers
 from alhelpers import __version__, paths
 from alhelpers.cache import replacing
-from alhelpers.corpus import downloads
+from alhelpers.corpus import downloads, writing
+from alhelpers.corpus.forms import FORMS
 from alhelpers.corpus.recovery import recover, summary
 from alhelpers.desk import suggestions
+from alhelpers.desk.scores import write_ranking
 from alhelpers.errors import AlhelpersError
 from alhelpers.study import METHODS, Study, default_corpus
 from alhelpers.study.presets import PRESETS
@@ -79,6 +83,63 @@ def suggest(
         print(f"Their profile is {Path(out, 'profile')}")
 
 
+def train(corpus: str = "", out: str = "ranker.json.gz", jobs: int = -1) -> None:
+    """Train a ranker on the annotated sentences, and save it."""
+    treebank = _treebank(corpus)
+    _check_file(treebank, out)
+    trained = alhelpers.train(treebank, jobs=jobs)
+    trained.save(out)
+    print(f"{trained}\nWritten to {out}")
+
+
+def rank(
+    corpus: str = "", ranker: str = "ranker.json.gz", out: str = "ranked", jobs: int = -1
+) -> None:
+    """Rank a profile's parses with a saved ranker."""
+    loaded, treebank, folder = (
+        alhelpers.Ranker.load(ranker),
+        _treebank(corpus),
+        Path(out).expanduser(),
+    )
+    treebank.check_new(folder)
+    ranking = loaded.rank(treebank, jobs=jobs)
+    write_ranking(treebank, ranking, folder)
+    print(f"{loaded}\nIt knows {ranking.attrs['known']:.0%} of these derivations' features.")
+    print(f"Written to {folder / 'ranking.csv'} and {folder / 'profile'}")
+
+
+def mem(corpus: str = "", out: str = "model.mem", jobs: int = -1) -> None:
+    """Train a model that ACE can use, and write it as a .mem file."""
+    treebank = _treebank(corpus)
+    _check_file(treebank, out)
+    print(f"{alhelpers.export_mem(treebank, out, jobs=jobs)}\nUse it with: ace --maxent={out}")
+
+
+def merge(source: str, annotated: str, out: str = "merged", form: str = "versions") -> None:
+    """Bring annotations back together with their source, as a new profile."""
+    print(alhelpers.merge(downloads.locate(source), annotated, out, form=form))
+
+
+def audit(corpus: str = "", out: str = "audit.csv", jobs: int = -1) -> None:
+    """List the annotations that are most likely to be slips."""
+    treebank = _treebank(corpus)
+    _check_file(treebank, out)
+    found = alhelpers.audit(treebank, jobs=jobs)
+    found.write(out)
+    print(f"{found}\nWritten to {out}")
+
+
+def _treebank(corpus: str) -> alhelpers.Treebank:
+    return alhelpers.read_treebank(downloads.locate(corpus or default_corpus()))
+
+
+def _check_file(treebank: alhelpers.Treebank, out: str) -> None:
+    """Before the long work, and not after it."""
+    writing.check_outside(Path(out).expanduser(), treebank.profiles.values())
+    if Path(out).expanduser().is_dir():
+        raise AlhelpersError(f"{out}: this is a folder. Give the name of a file.")
+
+
 def count(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not above 0")
@@ -98,12 +159,17 @@ _COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
     corpus: "gold! grammar! out ace ace_options timeout jobs",
     redwoods: "grammar ace timeout jobs",
     suggest: "corpus n method target out jobs",
+    train: "corpus out jobs",
+    rank: "corpus ranker out jobs",
+    mem: "corpus out jobs",
+    merge: "source! annotated! out form",
+    audit: "corpus out jobs",
 }
 _OPTIONS: dict[str, dict[str, Any]] = {
     "corpus": {
         "help": "a profile or a folder of them, or spanish; for report, a name in data/results"
     },
-    "out": {"help": "the folder to write in"},
+    "out": {"help": "the folder or file to write"},
     "jobs": {"type": processes, "help": "processes; by default one for each core"},
     "scheduler": {"help": "the address of a Dask scheduler"},
     "preset": {"choices": list(PRESETS)},
@@ -120,6 +186,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "n": {"type": count, "help": "how many sentences"},
     "method": {"choices": list(METHODS)},
     "target": {"type": float, "help": "an accuracy in percent, whose cost is to be forecast"},
+    "ranker": {"help": "a file that train wrote"},
+    "source": {"help": "the corpus from which the annotated one came"},
+    "annotated": {"help": "a working copy, or an annotated profile that suggest wrote"},
+    "form": {"choices": FORMS, "help": "every version, the latest alone, or that for fftb --gold"},
 }
 
 
@@ -144,7 +214,9 @@ def main(arguments: list[str] | None = None) -> None:
     given = [a for a in (sys.argv[1:] if arguments is None else arguments) if a not in unset]
     options = vars(parser.parse_args(given))
     try:
-        options.pop("command")(**options)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+            options.pop("command")(**options)
     except AlhelpersError as error:
         sys.exit(f"error: {error}")
     except OSError as error:

@@ -6,14 +6,18 @@ import inspect
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import ROOT
+from profiles import make
 
-from alhelpers import Study
+import alhelpers
+from alhelpers import Annotator, Study
 from alhelpers.report import build
 
 RELEASE = "c6867b1"
+OPEN = {"saves": [], "decisions": []}
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +106,42 @@ def test_its_stored_results_open(release):
     assert study.results.folder.is_relative_to(release)
     assert all(len(study.results[table]) for table in study.results.provenance)
     assert study.costs(study.results["curves"]).reduction("us-product", "rand-product").low > 0
+
+
+def test_its_panel_can_be_driven_through_its_widgets(tmp_path):
+    panel = alhelpers.panel.Panel(
+        Annotator(make(tmp_path / "p", OPEN | {"text": "<b>"}), tmp_path / "copy", jobs=1)
+    )
+    assert "&lt;b&gt;" in panel.sentence.value
+    assert panel.buttons["Undo"].disabled
+    panel.rows[0].children[0].click()
+    assert "1 of 3 parses left" in panel.sentence.value
+    panel.buttons["Accept"].click()
+    assert "No sentence is left" in panel.sentence.value
+    assert "spent: <b>2</b>" in panel.status.value
+    panel.buttons["Close"].click()
+    Annotator(tmp_path / "p", tmp_path / "copy", jobs=1).close()
+
+
+def test_its_working_copies_open_and_merge(release, demo, tmp_path):
+    shutil.copytree(release / "package", tmp_path / "alhelpers")
+    script = (
+        "import sys, alhelpers; a = alhelpers.Annotator(*sys.argv[1:], jobs=1); "
+        "print(alhelpers.__file__, a.item['id'], a.narrowing.shown); a.accept()"
+    )
+    command = [sys.executable, "-c", script, demo, tmp_path / "copy"]
+    said = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
+    file, item, shown = said.stdout.split()
+    assert file.startswith(str(tmp_path))
+    with Annotator(demo, tmp_path / "copy", jobs=1) as annotator:
+        annotator.go_to(int(item))
+        assert (annotator.narrowing.saved, annotator.copy.changes) == (int(shown), "")
+    merged = alhelpers.merge(demo, tmp_path / "copy", tmp_path / "merged")
+    assert merged.table["id"].tolist() == [int(item)] and merged.conflicts.empty
+
+
+def test_its_stored_results_give_a_report(release, tmp_path):
+    shutil.copytree(release / "data/results", tmp_path / "data/results")
+    index = build.build(Study("ecommerce", out=tmp_path, stored=True))
+    pages = {page.stem for page in index.parent.glob("*.html")}
+    assert "05-claims" in pages and "11-thrift" not in pages

@@ -17,8 +17,8 @@ _FOLDERS = {
     "selection": "cost_model pool",
     "study": "accuracy claims dataset presets published results reuse simulation stopping",
     "plots": "drawing",
-    "desk": "advisor annotator example explanation narrowing panel suggestions workcopy",
-    "_released": "experiments extensions",
+    "desk": "advisor annotator example explanation narrowing suggestions workcopy",
+    "_released": "experiments extensions panel",
 }
 # An old module, and those that hold its names now. Where two have a name, the later one counts.
 MOVED = {name: f"{folder}.{name}" for folder, old in _FOLDERS.items() for name in old.split()} | {

@@ -57,7 +57,7 @@ def apply(
     kept, outcomes = [], []
     for decision in decisions:
         over = [own.get((decision.start, decision.end), []) for own in spans]
-        meets = _meets(decision, over, over[gold], typed)
+        meets = agreeing(decision, over, over[gold], typed)
         if meets is not None and meets[gold]:
             kept.append(as_set(meets))
             outcomes.append(APPLIED)
@@ -68,7 +68,7 @@ def apply(
     return Record(tuple(kept), tuple(outcomes), tuple(map(as_set, holds.T)))
 
 
-def _meets(
+def agreeing(
     decision: Decision, over: list[list[Tree]], preferred: list[Tree], typed: bool
 ) -> list[bool] | None:
     """Which parses agree, given each one's chain over the span. None if that cannot be told."""

@@ -1,6 +1,6 @@
 """Discriminants: the local properties that some of a sentence's parses have and others lack."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, NO, YES
 from alhelpers.corpus.trees import Tree
 
-# Values of d-type. FFTB passes over a row of the first kind, which is our own.
-ENTRY, LEXICAL_TYPE, RULE, CHAIN = 0, 2, 3, 7
+# Values of d-type. FFTB passes over the first two kinds, which are our own.
+OTHER, ENTRY, LEXICAL_TYPE, RULE, CHAIN = -1, 0, 2, 3, 7
 
 
 class Discriminant(NamedTuple):
@@ -34,9 +34,48 @@ def discriminants(derivations: Sequence[Tree]) -> tuple[list[Discriminant], np.n
         }
         for tree in derivations
     ]
+    return _tabulate(properties)
+
+
+def finer(derivations: Sequence[Tree], holds: np.ndarray) -> tuple[list[Discriminant], np.ndarray]:
+    """What separates parses that `holds` leaves alike: an entry, the root, or the order of rules.
+
+    A root symbol has the span (-1, -1), and a chain's name joins its rules with `@`.
+    """
+    first: dict[bytes, int] = {}
+    twins = [first.setdefault(row.tobytes(), k) for k, row in enumerate(holds)]
+    if len(first) == len(derivations):
+        return [], holds[:, :0]
+    properties = []
+    for tree in derivations:
+        own = {Discriminant(leaf.start, leaf.end, leaf.entry, True) for leaf in tree.leaves()}
+        if tree.start < 0:
+            own.add(Discriminant(-1, -1, tree.label, False))
+        for span, chain in chains(tree).items():
+            if len(chain) > 1:
+                own.add(Discriminant(*span, "@".join(node.label for node in chain), False))
+        properties.append(own)
+    found, has = _tabulate(properties)
+    needed = np.flatnonzero((has != has[twins]).any(axis=0))
+    return [found[k] for k in needed], has[:, needed]
+
+
+def differences(derivations: Sequence[Tree]) -> tuple[list[Discriminant], np.ndarray]:
+    """The discriminants, and then the finer ones."""
+    found, holds = discriminants(derivations)
+    more, has = finer(derivations, holds)
+    return found + more, np.hstack([holds, has])
+
+
+def marks(found: Iterable[Discriminant]) -> set[tuple[int, int, str]]:
+    """The nodes that they name, as `draw` takes them."""
+    return {(d.start, d.end, name) for d in found for name in d.name.split("@")}
+
+
+def _tabulate(properties: list[set[Discriminant]]) -> tuple[list[Discriminant], np.ndarray]:
     found = sorted(set.union(*properties) - set.intersection(*properties))
     column = {discriminant: place for place, discriminant in enumerate(found)}
-    holds = np.zeros((len(derivations), len(found)), dtype=bool)
+    holds = np.zeros((len(properties), len(found)), dtype=bool)
     for row, parse in zip(holds, properties, strict=True):
         row[[column[d] for d in parse if d in column]] = True
     return found, holds
@@ -63,7 +102,9 @@ def for_fftb(
     left, rows = np.ones(len(derivations), dtype=bool), []
     for row in decisions:
         given = Discriminant(row["d-start"], row["d-end"], row["d-key"], row["d-type"] != RULE)
-        if given.lexical and row["d-state"] == YES:
+        if row["d-type"] not in (LEXICAL_TYPE, RULE) or given not in found:
+            rows.append(dict(row))
+        elif given.lexical and row["d-state"] == YES:
             rows.append({**row, "d-type": ENTRY})
         else:
             rows.append(dict(row))
@@ -80,13 +121,34 @@ def for_fftb(
         alike = [r for r in rivals if [node.label for node in r.get((start, end), ())] == names]
         if len(alike) < len(rivals) and chain[-1].children:
             rivals = alike
-            where = {"d-type": CHAIN, "d-key": "@".join(names), "d-start": start, "d-end": end}
-            rows.append(where | {"d-state": INFERRED_YES})
+            rows.append(inferred(chain))
     return list(rows)
+
+
+def inferred(chain: Sequence[Tree]) -> dict[str, Any]:
+    """A row of the `decision` table that confirms a chain, at no cost."""
+    where = {"d-start": chain[0].start, "d-end": chain[0].end, "d-state": INFERRED_YES}
+    return where | {"d-type": CHAIN, "d-key": "@".join(node.label for node in chain)}
+
+
+class Tokens:
+    """A sentence's tokens, from the narrowest leaves that its parses have."""
+
+    def __init__(self, derivations: Iterable[Tree]):
+        leaves = {(n.start, n.end, n.form) for tree in derivations for n in tree.leaves()}
+        self._at: dict[int, str] = {}
+        for start, end, form in sorted(leaves, key=lambda leaf: (leaf[1] - leaf[0], leaf)):
+            places, parts = range(start, end), form.split()
+            if len(parts) != len(places):  # then it can be told only as a whole
+                whole = not any(place in self._at for place in places)
+                parts = [form if whole and place == start else "" for place in places]
+            for place, part in zip(places, parts, strict=True):
+                self._at.setdefault(place, part)
+
+    def between(self, start: int, end: int) -> str:
+        return " ".join(w for place, w in sorted(self._at.items()) if w and start <= place < end)
 
 
 def words(derivation: Tree, start: int, end: int) -> str:
     """The words that a span covers."""
-    return " ".join(
-        leaf.form for leaf in derivation.leaves() if leaf.start < end and leaf.end > start
-    )
+    return Tokens([derivation]).between(start, end)

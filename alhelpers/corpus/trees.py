@@ -47,15 +47,17 @@ class Tree(NamedTuple):
         return [node for node in self.nodes() if not node.children]
 
 
+def shape(tree: Tree) -> list[tuple[str, int]]:
+    """A derivation's names and branching, without its root symbol."""
+    nodes = list(tree.nodes())[1:] if tree.start < 0 and tree.children else tree.nodes()
+    return [(node.entry or node.label, len(node.children)) for node in nodes]
+
+
 def find(wanted: Tree, derivations: Sequence[Tree]) -> int | None:
     """The place of the derivation with the names and shape of `wanted`.
 
     FFTB can write wrong spans, so spans and the root symbol only decide between several.
     """
-
-    def shape(tree: Tree) -> list[tuple[str, int]]:
-        nodes = list(tree.nodes())[1:] if tree.start < 0 and tree.children else tree.nodes()
-        return [(node.entry or node.label, len(node.children)) for node in nodes]
 
     def spans(tree: Tree) -> list[tuple[int, int]]:
         return [(leaf.start, leaf.end) for leaf in tree.leaves()]

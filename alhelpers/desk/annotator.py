@@ -1,65 +1,100 @@
 """The loop of real annotation, without any widget: suggest, narrow, save, refit."""
 
-import pickle
-import zlib
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.trees import read_derivation
+from alhelpers.corpus import Parse
+from alhelpers.corpus.items import OPEN, USABLE
+from alhelpers.corpus.saves import Save
+from alhelpers.desk import suggestions
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.narrowing import Narrowing
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.errors import AlhelpersError
+from alhelpers.models.ranker import Ranker, train
 from alhelpers.selection.benefit import believe
 
 
 class _Done(NamedTuple):
+    action: str  # accept, reject or skip
     row: int
     narrowing: Narrowing
-    cost: int  # 0 for a skip
+    before: tuple[Save, str, tuple[int, int] | None]  # the save, status and annotation until then
 
 
 class Annotator:
     """Annotates `corpus` in a working copy at `copy`, and resumes if that is there already.
 
-    `narrowing` is the current sentence's state, or None when no sentence is left.
+    `narrowing` is the current sentence's state, or None when no sentence is on offer. The trees
+    are ranked by what `corpus` has annotated, or else by `ranker`: a `Ranker`, its file, or a
+    corpus to train one on. For a profile that `suggest` wrote, that is by default its source.
     """
 
-    def __init__(self, corpus: str | Path, copy: str | Path, *, batch: int = 20, jobs: int = -1):
+    def __init__(
+        self,
+        corpus: str | Path,
+        copy: str | Path,
+        *,
+        batch: int = 20,
+        jobs: int = -1,
+        ranker: Ranker | str | Path | None = None,
+    ):
         if batch < 1:
             raise AlhelpersError(f"A batch of {batch} is too small. Give one or more.")
-        self.batch, self.copy = batch, WorkingCopy(corpus, copy)
+        self.batch, self.jobs, self.copy = batch, jobs, WorkingCopy(corpus, copy)
         self.narrowing: Narrowing | None = None
+        self.skipped: set[int] = set()
         self._queue: list[int] = []
         self._history: list[_Done] = []
+        self._parses: dict[int, list[Parse]] = {}
+        self._begun: dict[int, Narrowing] = {}
         try:
-            treebank = self.copy.treebank
-            self.advisor = Advisor(treebank, jobs)
-            # Kept compressed in memory, since finding them in `result` again takes seconds.
-            self._parses = {
-                label: zlib.compress(pickle.dumps([(r.id, r.derivation) for r in results]), 1)
-                for label, results in treebank.results(treebank.items.loc[self._open_labels()])
-            }
+            ranker = ranker or suggestions.origin(self.copy.source or self.copy.path)
+            if isinstance(ranker, str | Path):
+                path = Path(ranker).expanduser()
+                ranker = train(path, jobs=jobs) if path.is_dir() else Ranker.load(path)
+            self.advisor = Advisor(self.copy.treebank, jobs, ranker=ranker)
             self._advance()
         except BaseException:
             self.close()
             raise
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     @property
     def item(self) -> pd.Series:
-        """The current sentence: id, section, text, parses and more."""
+        """The current sentence: id, section, text, parses, its status now, and more."""
         self._current()
-        return self.advisor.items.loc[self._queue[0]]
+        item = self.advisor.items.loc[self._queue[0]].copy()
+        item["status"] = self.advisor.finished.get(self._queue[0], OPEN)
+        return item
+
+    @property
+    def parses(self) -> list[Parse]:
+        """The current sentence's, in the order of `narrowing.derivations`."""
+        self._current()
+        return self._parses[self._queue[0]]
+
+    @property
+    def finished(self) -> pd.DataFrame:
+        """The section, id, text and status of each saved sentence, the latest first."""
+        status = pd.Series(self.advisor.finished, dtype=str)[::-1]
+        table = self.advisor.items.loc[status.index, ["section", "id", "text"]]
+        return table.assign(status=status).reset_index(drop=True)
 
     @property
     def spent(self) -> int:
         """Decisions since opening, with one for each accept or reject."""
-        under_way = len(self.narrowing.decisions) if self.narrowing else 0
-        return under_way + sum(done.cost for done in self._history)
+        saved = sum(done.narrowing.made + 1 for done in self._history if done.action != "skip")
+        return saved + sum(narrowing.made for narrowing in self._begun.values())
 
     @property
     def left_in_batch(self) -> int:
@@ -67,68 +102,135 @@ class Annotator:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._history or (self.narrowing and self.narrowing.decisions))
+        return bool(self.undoes)
+
+    @property
+    def undoes(self) -> str:
+        """What `undo` would take back, if anything."""
+        if self.narrowing and self.narrowing.undoes:
+            return self.narrowing.undoes
+        if self._history:
+            action, row, *_ = self._history[-1]
+            return f"the {action} of item {self.advisor.items.at[row, 'id']}"
+        return ""
 
     def accept(self) -> None:
         """Save the parse that is shown as the preferred one."""
-        narrowing, item = self._current(), self.item
-        result_id = self._results(self._queue[0])[narrowing.shown][0]
-        self.copy.save(item["section"], int(item["parse_id"]), result_id, narrowing.rows())
-        self.advisor.annotated[self._queue[0]] = narrowing.shown, len(narrowing.decisions) + 1
-        self._finish(saved=True)
+        narrowing, rows, before = self._current(), self._current().rows(), self._state()
+        result = self.parses[narrowing.shown].result.id
+        self.copy.save(*self._place(self._queue[0]), result, rows, self._started)
+        self.advisor.settle(self._queue[0], USABLE, (narrowing.shown, len(rows) + 1))
+        self._finish("accept", before)
 
     def reject(self) -> None:
         """Save that no parse is right."""
-        self.copy.reject(self.item["section"], int(self.item["parse_id"]), self._current().rows())
-        self._finish(saved=True)
+        rows, before = self._current().rows(), self._state()
+        self.copy.reject(*self._place(self._queue[0]), rows, self._started)
+        self.advisor.settle(self._queue[0], "rejected")
+        self._finish("reject", before)
 
     def skip(self) -> None:
-        """Save nothing, and do not offer the sentence again until the copy is reopened."""
-        self._finish(saved=False)
+        """Save nothing. An open sentence is not offered again until `offer_skipped`."""
+        self._finish("skip", self._state())
+
+    def offer_skipped(self) -> None:
+        self.skipped.clear()
+        self._advance()
+
+    def go_to(self, item: int, section: str = "") -> None:
+        """Open the item with this id. A finished one shows its saved tree and answers."""
+        label = self.copy.treebank.find(item, section)
+        self._put_first(self.advisor.items["label"].tolist().index(label))
 
     def undo(self) -> None:
-        """Take back the last decision, or else the last accept, reject or skip."""
-        if self.narrowing and self.narrowing.decisions:
+        """Take back the last step in this sentence, or else the last accept, reject or skip."""
+        if self.narrowing and self.narrowing.undoes:
             self.narrowing.undo()
         elif self._history:
-            row, narrowing, cost = self._history[-1]
-            if cost:
-                item = self.advisor.items.loc[row]
-                self.copy.reopen(item["section"], int(item["parse_id"]))
-                self.advisor.annotated.pop(row, None)
-                self.advisor.open.add(row)
+            action, row, narrowing, (save, status, annotation) = self._history[-1]
+            if action != "skip":
+                self.copy.put(*self._place(row), save)
+                self.advisor.settle(row, status, annotation)
             self._history.pop()
-            self._queue.insert(0, row)
-            self.narrowing = narrowing
+            self._begun[row] = narrowing
+            self._put_first(row)
+            narrowing.note(f"undo {action}")
+            self._log(row, narrowing)
 
     def close(self) -> None:
         self.copy.close()
 
     def _current(self) -> Narrowing:
         if self.narrowing is None:
-            raise AlhelpersError(f"{self.copy.path}: no sentence is left to annotate.")
+            rest = f", but for {len(self.skipped):,} that were skipped" if self.skipped else ""
+            raise AlhelpersError(f"{self.copy.path}: no sentence is left to annotate{rest}.")
         return self.narrowing
 
-    def _open_labels(self) -> pd.Series:
-        return self.advisor.items.loc[sorted(self.advisor.open), "label"]
+    def _place(self, row: int) -> tuple[str, int]:
+        return self.advisor.items.at[row, "section"], int(self.advisor.items.at[row, "parse_id"])
 
-    def _results(self, row: int) -> list[tuple[int, str]]:
-        return pickle.loads(zlib.decompress(self._parses[self.advisor.items.loc[row, "label"]]))
+    def _state(self) -> tuple[Save, str, tuple[int, int] | None]:
+        status, row = self.item["status"], self._queue[0]
+        return self.copy.latest(*self._place(row)), status, self.advisor.annotated.get(row)
 
-    def _finish(self, saved: bool) -> None:
+    def _finish(self, action: str, before: tuple[Save, str, tuple[int, int] | None]) -> None:
         narrowing, row = self._current(), self._queue.pop(0)
-        self._history.append(_Done(row, narrowing, len(narrowing.decisions) + 1 if saved else 0))
-        if saved:
-            self.advisor.open.remove(row)
+        self._history.append(_Done(action, row, self._begun.pop(row), before))
+        if row in self.advisor.open:
+            self.skipped.add(row)
+        narrowing.note(action)
+        try:
+            self._log(row, narrowing)
+        finally:
+            self._advance()
+
+    def _log(self, row: int, narrowing: Narrowing) -> None:
+        item, time = self.advisor.items.loc[row], datetime.now()
+        time -= timedelta(seconds=sum(look.seconds for look in narrowing.looks))
+        rows = []
+        for parse, seconds, action in narrowing.looks:
+            rows.append(
+                {"time": time.isoformat(timespec="seconds"), "section": item["section"]}
+                | {"id": int(item["id"]), "result": self._parses[row][parse].result.id}
+                | {"seconds": round(seconds, 2), "action": action}
+            )
+            time += timedelta(seconds=seconds)
+        self.copy.log(rows)
+        narrowing.looks.clear()
+
+    def _put_first(self, row: int) -> None:
+        self._fetch([row])
+        if self.narrowing:
+            self.narrowing.note("leave")
+        # A finished sentence that was only looked at does not wait its turn.
+        self._queue = [row, *(r for r in self._queue if r != row and r in self.advisor.open)]
+        self.skipped.discard(row)
         self._advance()
 
     def _advance(self) -> None:
         self.narrowing = None
         if not self._queue:
-            skipped = [done.row for done in self._history if not done.cost]
-            self._queue = self.advisor.rank(self.batch, skipped).index.tolist()
             self._models = self.advisor.ensemble  # not refitted until the batch is done
+            self._queue = self.advisor.rank(self.batch, self.skipped).index.tolist()
+            self._parses.clear()
         if self._queue:
+            self._fetch(self._queue)
             row = self._queue[0]
-            trees = [read_derivation(unescape(text)) for _, text in self._results(row)]
-            self.narrowing = Narrowing(trees, believe(self._models, np.array([row])).log_p)
+            if row not in self._begun:
+                self._begun[row] = self._begin(row)
+            self.narrowing, self._started = self._begun[row], datetime.now()
+            self.narrowing.resume()
+
+    def _fetch(self, rows: list[int]) -> None:
+        """A batch's parses are read together, since each reading passes over the whole table."""
+        items = self.advisor.items.loc[[row for row in rows if row not in self._parses]]
+        for row, results in self.copy.treebank.results(items):
+            self._parses[row] = [Parse(result) for result in results]
+
+    def _begin(self, row: int) -> Narrowing:
+        derivations = [parse.derivation for parse in self._parses[row]]
+        narrowing = Narrowing(derivations, believe(self._models, np.array([row])).log_p)
+        if row in self.advisor.finished:
+            preferred = self.advisor.annotated.get(row, (None, 0))[0]
+            narrowing.restore(self.copy.latest(*self._place(row)).decisions, preferred)
+        return narrowing

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import Parse, Tree, Treebank
-from alhelpers.corpus.discriminants import discriminants, words
+from alhelpers.corpus.discriminants import Tokens, differences, discriminants, marks
 from alhelpers.corpus.items import USABLE
 from alhelpers.plots.drawing import draw
 
@@ -24,7 +24,7 @@ def small_sentence(treebank: Treebank) -> tuple[int, list[Parse]]:
 
 def side_by_side(trees: Mapping[str, Tree]) -> str:
     """Named derivations as HTML, with the nodes in colour that not all of them have."""
-    marked = {d[:3] for d in discriminants(list(trees.values()))[0]}
+    marked = marks(differences(list(trees.values()))[0])
     return "".join(
         '<figure style="display:inline-block;margin:8px;vertical-align:top">'
         f"<figcaption><b>{escape(name)}</b></figcaption>{draw(tree, marked)}</figure>"
@@ -36,7 +36,8 @@ def discriminant_table(trees: Mapping[str, Tree]) -> pd.DataFrame:
     derivations = list(trees.values())
     found, holds = discriminants(derivations)
     table = pd.DataFrame(np.where(holds.T, "●", ""), columns=list(trees))
-    table.insert(0, "over the words", [words(derivations[0], d.start, d.end) for d in found])
+    tokens = Tokens(derivations)
+    table.insert(0, "over the words", [tokens.between(d.start, d.end) for d in found])
     table.insert(0, "discriminant", [d.name for d in found])
     return table
 

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import demo
-from alhelpers.corpus.discriminants import discriminants
+from alhelpers.corpus.discriminants import differences, marks
 from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.treebank import Treebank, read_treebank
+from alhelpers.corpus.treebank import Treebank, as_treebank
 from alhelpers.corpus.trees import Tree, read_derivation
-from alhelpers.errors import AlhelpersError
 from alhelpers.features import packing
 from alhelpers.features.matrices import Features, extract_features
 from alhelpers.features.views import third_view
@@ -21,6 +20,7 @@ from alhelpers.models import Ensemble
 from alhelpers.plots.drawing import draw
 
 _FEATURES_SHOWN = 12
+_TIE = 0.005  # a smaller lead would print as 0.00
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Explanation:
     note: str
 
     def _repr_html_(self) -> str:
-        marked = {d[:3] for d in discriminants(self.trees)[0]}
+        marked = marks(differences(self.trees)[0])
         names = [f"Parse {result}" for result in self.parses["result"][:2]]
         trees = "".join(
             f"<p><b>{name}</b></p>{draw(tree, marked)}"
@@ -42,12 +42,21 @@ class Explanation:
             table.to_html(index=False, border=0, float_format="{:.3f}".format)
             for table in (self.parses, self.features.head(_FEATURES_SHOWN))
         )
-        odds = self.features["effect"].sum()
+        odds, count = self.features["effect"].sum(), len(self.features)
+        if not count:
+            verdict, features = f"{' and '.join(names)} tie: no feature tells them apart.", ""
+        elif odds < _TIE:
+            verdict = f"{' and '.join(names)} tie, to within {_TIE} in log odds."
+        else:
+            verdict = f"{names[0]} leads by {odds:.2f} in log odds."
+        if count:
+            verdict += (
+                f" These are the strongest of {count} differences, and a positive effect favours "
+                f"{names[0].lower()}."
+            )
         return (
             f'<div class="mathjax_ignore tex2jax_ignore"><h3>{escape(self.text)}</h3>'
-            f"<p>{escape(self.note)}</p>{parses}{trees}<p>{names[0]} leads by {odds:.2f} in log "
-            f"odds. These are the strongest of {len(self.features)} differences, and a positive "
-            f"effect favours it.</p>{features}</div>"
+            f"<p>{escape(self.note)}</p>{parses}{trees}<p>{verdict}</p>{features}</div>"
         )
 
 
@@ -55,8 +64,8 @@ def explain(
     corpus: str | Path | Treebank, item: int, section: str = "", *, top: int = 5, jobs: int = -1
 ) -> Explanation:
     """Rank the parses of the item with this id, by models trained on all other annotations."""
-    treebank = corpus if isinstance(corpus, Treebank) else read_treebank(corpus)
-    target = _find(treebank, item, section)
+    treebank = as_treebank(corpus)
+    target = treebank.items.loc[[treebank.find(item, section)]]
     others = treebank.having(USABLE).drop(target.index, errors="ignore")
     features = extract_features(treebank, pd.concat([target, others]), jobs)
     ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
@@ -76,7 +85,10 @@ def explain(
     )
     honest = {"conglom": third_view(treebank.missing)}
     parses = parses.replace(honest, regex=True).rename(columns=honest)
-    note = f"Trained on {len(others):,} other annotated sentences."
+    note = (
+        f"Item {item} of {target['section'].item()}, with {len(results)} parses. Trained on "
+        f"{len(others):,} other annotated sentences."
+    )
     return Explanation(
         target["text"].item(),
         parses,
@@ -84,22 +96,6 @@ def explain(
         [read_derivation(unescape(results[k].derivation)) for k in order[:2]],
         f"{demo.NOTE}. {note}" if demo.is_demo(treebank) else note,
     )
-
-
-def _find(treebank: Treebank, item: int, section: str) -> pd.DataFrame:
-    found = treebank.items[treebank.items["id"] == item]
-    found = found[found["section"] == section] if section else found
-    if len(found) != 1:
-        raise AlhelpersError(
-            f"{treebank.path}: {len(found)} items have the id {item}. Give an id from "
-            f"`treebank.items`, and its section if need be ({', '.join(treebank.profiles)})."
-        )
-    if found.index[0] not in treebank.ambiguous.index:
-        raise AlhelpersError(
-            f"{treebank.path}: item {item} has no rivals to rank ({found['status'].item()}). "
-            "Give an item with 2 to 500 parses."
-        )
-    return found
 
 
 def _separating(features: Features, ensemble: Ensemble, first: int, second: int) -> pd.DataFrame:

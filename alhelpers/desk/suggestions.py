@@ -54,8 +54,7 @@ class Suggestions:
             f"Suggested: {len(self.table)} sentences, for about "
             f"{self.table['expected_decisions'].sum():.0f} decisions",
         ]
-        if self.forecast:
-            lines.insert(3, f"Forecast: {self.forecast}")
+        lines.insert(3, f"Forecast: {self.forecast or 'give a target accuracy, such as TARGET=80'}")
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():

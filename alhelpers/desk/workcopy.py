@@ -1,41 +1,53 @@
 """A working copy of a treebank, to which one annotator at a time appends."""
 
 import getpass
-import hashlib
 import json
 import os
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from delphin import tsdb
 from filelock import FileLock, Timeout
 
 from alhelpers.cache import replacing
-from alhelpers.corpus import writing
-from alhelpers.corpus.annotations import NOT_ANNOTATED, REJECTED, read_annotations
+from alhelpers.corpus import saves, writing
+from alhelpers.corpus.annotations import REJECTED
 from alhelpers.corpus.discriminants import for_fftb
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.profile import Profile
-from alhelpers.corpus.sections import WORKING_COPY, find_profiles
+from alhelpers.corpus.saves import OPEN, TABLES, Save
+from alhelpers.corpus.sections import WORKING_COPY
 from alhelpers.corpus.treebank import read_treebank
 from alhelpers.corpus.trees import read_derivation
 from alhelpers.corpus.writing import Row
+from alhelpers.desk.origin import FORMAT as FORMAT
+from alhelpers.desk.origin import Origin
 from alhelpers.errors import AlhelpersError
 
-FORMAT = 1
-_TABLES = ("tree", "decision", "preference")
+LOG = "log.jsonl"
 
 
 class WorkingCopy:
-    """Opens the copy of `source` at `path`, making it first if need be, and locks it."""
+    """Opens the copy of `source` at `path`, making it first if need be, and locks it.
+
+    `source` may be the copy itself. `changes` says what has changed in the source since, if
+    anything has.
+    """
 
     def __init__(self, source: str | Path, path: str | Path):
-        self.path = Path(path).expanduser().resolve()
-        if not (self.path / WORKING_COPY).is_file():
+        self.path, source = (Path(p).expanduser().resolve() for p in (path, source))
+        new = not (self.path / WORKING_COPY).is_file()
+        if new:
             _create(source, self.path)
-        _check(source, self.path)
+        origin = Origin.read(self.path)
+        if source != self.path and not origin.is_of(source, self.path):
+            known = "".join(f" ({place})" for place in origin.places(self.path)[:1])
+            raise AlhelpersError(
+                f"{self.path}: this is a working copy of another corpus{known} than {source}. "
+                "Give another path."
+            )
         # The system drops this lock when its process dies, so a killed kernel leaves none.
         self._lock = FileLock(self.path / ".lock", timeout=0, thread_local=False)
         try:
@@ -47,137 +59,126 @@ class WorkingCopy:
             ) from None
         try:
             self.treebank = read_treebank(self.path)
-            self._versions = {name: _versions(p) for name, p in self.treebank.profiles.items()}
+            self.source: Path | None = source
+            if source == self.path:
+                self.source = next(iter(origin.places(self.path)), None)
+            elif not origin.places(self.path):
+                origin.moved_to(source, self.path).write(self.path)
+            self.changes = "" if new else self._changes(origin)
         except BaseException:
             self.close()
             raise
 
-    def save(self, section: str, parse_id: int, result_id: int, decisions: Sequence[Row]) -> None:
+    @property
+    def closed(self) -> bool:
+        return not self._lock.is_locked
+
+    def latest(self, section: str, parse_id: int) -> Save:
+        profile, forest = self.treebank.profiles[section], section in self.treebank.forests
+        return saves.read_saves(profile, forest, {parse_id}).get(parse_id, [OPEN])[-1]
+
+    def save(
+        self,
+        section: str,
+        parse_id: int,
+        result_id: int,
+        decisions: Sequence[Row],
+        started: datetime | None = None,
+    ) -> None:
         """Record that the annotator accepted a parse."""
-        chosen: Row = {"result-id": result_id}
+        rows = {"tree": [{"t-active": 1}], "preference": [{"result-id": result_id}]}
         if section in self.treebank.forests:
             ((_, forest),) = stream_forests(self.treebank.profiles[section], {parse_id})
             trees = [read_derivation(text) for text in forest.derivations()]
             decisions = for_fftb(decisions, trees, result_id)
-            chosen = {"result-id": 0, "derivation": forest.derivations(tokens=True)[result_id]}
-        self._append(section, parse_id, 1, decisions, [chosen])
+            chosen: Any = {"result-id": 0, "derivation": forest.derivations(tokens=True)[result_id]}
+            rows |= {"preference": [chosen], "result": [chosen]}
+        self.put(section, parse_id, self._signed(section, started, decision=decisions, **rows))
 
-    def reject(self, section: str, parse_id: int, decisions: Sequence[Row]) -> None:
-        self._append(section, parse_id, REJECTED, decisions, [])
+    def reject(
+        self, section: str, parse_id: int, decisions: Sequence[Row], started: datetime | None = None
+    ) -> None:
+        save = self._signed(section, started, tree=[{"t-active": REJECTED}], decision=decisions)
+        self.put(section, parse_id, save)
 
     def reopen(self, section: str, parse_id: int) -> None:
-        self._append(section, parse_id, NOT_ANNOTATED, [], [])
+        self.put(section, parse_id, OPEN)
 
-    def close(self) -> None:
-        self._lock.release()
-
-    def _append(
-        self,
-        section: str,
-        parse_id: int,
-        active: int,
-        decisions: Sequence[Row],
-        chosen: Sequence[Row],
-    ) -> None:
+    def put(self, section: str, parse_id: int, save: Save) -> None:
         """Add a new `t-version`, as classic [incr tsdb()] does. Earlier ones stay.
 
         In a forest the sentence's rows are replaced, as FFTB does, which knows of no versions.
         """
-        if not self._lock.is_locked:
+        if self.closed:
             raise AlhelpersError(f"{self.path}: this working copy was closed. Open it again.")
-        profile, versions = self.treebank.profiles[section], self._versions[section]
+        profile, forest = self.treebank.profiles[section], section in self.treebank.forests
+        highest = saves.highest_versions(profile, {parse_id})[parse_id]
+        version = 1 if forest else highest + 1
+        save = save.at(parse_id, version)
         # Three files cannot change at once. So the version says "not annotated" until the last
         # step, and a kill between any two steps leaves a whole profile.
-        steps: list[tuple[str, Sequence[Row]]] = [
-            ("tree", [{"t-active": NOT_ANNOTATED}]),
-            ("decision", decisions),
-            ("preference", chosen),
-            ("tree", [{"t-active": active}]),
-        ]
-        if section in self.treebank.forests:
+        steps = [("tree", OPEN.at(parse_id, version).tree), ("decision", save.decision)]
+        steps += [("preference", save.preference), ("tree", save.tree)]
+        if forest:
             # Until the old preference has gone, `tree` must keep a record of its version.
-            withdrawn = {"t-active": NOT_ANNOTATED, "t-version": versions.get(parse_id, 1)}
-            versions[parse_id] = 1
-            before = {table: _without(profile, table, parse_id) for table in (*_TABLES, "result")}
-            steps[:1] = [("tree", [withdrawn]), ("preference", []), *steps[:1], ("result", chosen)]
+            withdrawn = ("tree", OPEN.at(parse_id, max(highest, 1)).tree)
+            steps[:1] = [withdrawn, ("preference", []), steps[0], ("result", save.result)]
+            before = {table: _without(profile, table, parse_id) for table in Save._fields}
         else:
-            versions[parse_id] = versions.get(parse_id, 0) + 1
-            before = {table: (profile.path / table).read_bytes() for table in _TABLES}
-        key = {"parse-id": parse_id, "t-version": versions[parse_id], "t-author": getpass.getuser()}
-        key |= dict.fromkeys(("t-start", "t-end", "d-date"), datetime.now())
-        for table, rows in steps:
-            fields = profile.schema[table]
-            lines = (tsdb.join(tsdb.make_record({**key, **row}, fields), fields) for row in rows)
-            with replacing(profile.path / table) as draft, draft.open("wb") as stream:
-                stream.write(before[table] + "".join(f"{line}\n" for line in lines).encode())
-                stream.flush()
-                os.fsync(stream.fileno())
+            before = {table: (profile.path / table).read_bytes() for table in TABLES}
+        # All drafts are written before any takes its place, so a full disk changes nothing.
+        with ExitStack() as drafts:
+            for table, records in reversed(steps):
+                with drafts.enter_context(replacing(profile.path / table)).open("wb") as stream:
+                    stream.write(before[table])
+                    stream.write(_lines(saves.as_fields(records, profile.schema[table])))
+                    stream.flush()
+                    os.fsync(stream.fileno())
+
+    def log(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        with (self.path / LOG).open("a", encoding="utf-8") as stream:
+            stream.writelines(json.dumps(row) + "\n" for row in rows)
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def _signed(self, section: str, started: datetime | None, **rows: Sequence[Row]) -> Save:
+        schema, now = self.treebank.profiles[section].schema, datetime.now()
+        who = {
+            "t-author": getpass.getuser(),
+            "t-start": started or now,
+            "t-end": now,
+            "d-date": now,
+        }
+        return Save(
+            *(
+                [saves.as_record({**who, **row}, schema[table]) for row in rows.get(table, ())]
+                for table in Save._fields
+            )
+        )
+
+    def _changes(self, origin: Origin) -> str:
+        try:
+            return origin.changes(self.source, self.treebank) if self.source else ""
+        except AlhelpersError as error:  # the copy is whole, so work can go on
+            return f"it cannot be read: {error}"
+
+
+def _lines(records: Iterable[list[str]]) -> bytes:
+    return "".join("@".join(fields) + "\n" for fields in records).encode(errors="surrogateescape")
 
 
 def _without(profile: Profile, table: str, parse_id: int) -> bytes:
     column = profile.columns(table).index("parse-id")
-    kept = (fields for _, fields in profile.records(table) if int(fields[column] or -1) != parse_id)
-    return "".join("@".join(fields) + "\n" for fields in kept).encode(errors="surrogateescape")
+    return _lines(own for _, own in profile.records(table) if int(own[column] or -1) != parse_id)
 
 
-def _versions(profile: Profile) -> dict[int, int]:
-    """The highest version that each parse has in any table. FFTB's -1 stands for 1."""
-    highest: dict[int, int] = {}
-    for table in _TABLES:
-        for parse_id, version in profile.rows(table, "parse-id", "t-version"):
-            highest[parse_id] = max(highest.get(parse_id, 1), version)
-    return highest
-
-
-def _create(source: str | Path, path: Path) -> None:
+def _create(source: Path, path: Path) -> None:
     treebank = read_treebank(source)
+    treebank.check_new(path)
     profiles = treebank.profiles.values()
-    writing.check_destination(path, profiles)
-    if path.parent == treebank.path:
-        raise AlhelpersError(f"{path}: it would become a section of the corpus. Put it elsewhere.")
     with replacing(path) as draft:
         for profile in profiles:
-            saved = (*_TABLES, "result") if profile.name in treebank.forests else _TABLES
-            _copy(profile, writing.place(draft, profile, profiles), saved)
-        (draft / WORKING_COPY).write_text(
-            json.dumps({"format": FORMAT, "items": _identity(source)})
-        )
-
-
-def _copy(profile: Profile, path: Path, saved: Sequence[str]) -> None:
-    schema = {**profile.schema} | {t: writing.SCHEMA[t] for t in saved if t not in profile.schema}
-    writing.write_profile(path, {}, schema)
-    for table in filter(profile.has, schema):
-        if table in saved:  # plain, so that they can be appended to
-            writing.write_records(path / table, (fields for _, fields in profile.records(table)))
-        else:
-            (path / table).unlink()
-            shutil.copyfile(profile.file(table), path / profile.file(table).name)
-    if not (path / "tree").stat().st_size:  # preferences alone would look orphaned after a save
-        saves = [
-            {"parse-id": parse_id, "t-version": save.version, "t-active": save.active}
-            for parse_id, save in read_annotations(profile).items()
-        ]
-        writing.write_tables(path, {"tree": saves}, schema)
-
-
-def _identity(source: str | Path) -> str:
-    items = [list(profile.rows("item", "i-id", "i-input")) for profile in find_profiles(source)]
-    return hashlib.sha256(json.dumps(sorted(items)).encode()).hexdigest()
-
-
-def _check(source: str | Path, path: Path) -> None:
-    try:
-        mark = json.loads((path / WORKING_COPY).read_bytes())
-        version, items = int(mark["format"]), mark["items"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise AlhelpersError(
-            f"{path / WORKING_COPY}: it is damaged ({error}). The annotations are intact: give "
-            "this folder as the corpus, with a new path for its working copy."
-        ) from None
-    if version > FORMAT:
-        raise AlhelpersError(f"{path / WORKING_COPY}: a later release wrote it. Upgrade alhelpers.")
-    if items != _identity(source):
-        raise AlhelpersError(
-            f"{path}: this is a working copy of another corpus than {source}. Give another path."
-        )
+            place = writing.place(draft, profile, profiles)
+            saves.copy_for_saving(profile, profile.name in treebank.forests, place)
+        Origin.of(treebank, path).write(draft)

@@ -22,11 +22,13 @@ from alhelpers.corpus.names import names_of, retyped
 from alhelpers.corpus.parses import Parse, Result
 from alhelpers.corpus.treebank import Treebank, as_treebank
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import VIEWS, FeatureSet, extract_features, extraction
+from alhelpers.features import VIEWS, FeatureSet, Packed, extract_features, extraction
 from alhelpers.features.counts import Counts
+from alhelpers.features.matrices import Features
 from alhelpers.features.views import STAND_IN, third_view
+from alhelpers.models import loglinear
 from alhelpers.models.distribution import CALIBRATED, Distribution
-from alhelpers.models.ensemble import Ensemble
+from alhelpers.models.ensemble import Ensemble, Model
 
 FORMAT = 1
 FEW = 0.2  # a share of known features
@@ -76,6 +78,23 @@ class Ranker:
         bare = self.third_view == STAND_IN
         return {name: partial(_as_trained, view, self.types, bare) for name, view in VIEWS.items()}
 
+    def feature_sets_for(self, treebank: Treebank) -> Mapping[str, FeatureSet]:
+        """The plain views where they give the same, since those are cached."""
+        typed, third = TYPES not in treebank.missing, third_view(treebank.missing)
+        return VIEWS if (typed, third) == (bool(self.types), self.third_view) else self.feature_sets
+
+    def models_for(self, treebank: Treebank, features: Features) -> dict[str, Model]:
+        """Members for an `Ensemble` that keep these weights, whatever they are taught."""
+        names = features.vocabularies["config"].names
+        known = np.array([name in self.weights["config"] for name in names], bool)
+        met = features.vocabularies["config"].column
+        uses = np.bincount(features.matrices["config"].column, minlength=len(met))[met]
+        self.check(treebank, float(uses[known].sum() / max(uses.sum(), 1)))
+        return {
+            view: partial(_Fixed, vocabulary.by_column(self.weights[view]))
+            for view, vocabulary in features.vocabularies.items()
+        }
+
     def rank(self, corpus: str | Path | Treebank, *, jobs: int = -1) -> pd.DataFrame:
         """A row for each parse: section, id, result, probability, rank and score. Best first.
 
@@ -123,6 +142,18 @@ class Ranker:
         )
         for chunk in joblib.Parallel(jobs, backend="loky", return_as="generator")(tasks):
             yield from chunk
+
+
+@dataclass(frozen=True)
+class _Fixed:
+    weights: np.ndarray
+    matrix: Packed
+
+    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> None:
+        pass
+
+    def predict(self, sentences: np.ndarray, matrix: Packed) -> Distribution:
+        return loglinear.predict(matrix, sentences, self.weights)
 
 
 @extraction.without_collection()

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -6,11 +7,21 @@ import pytest
 from forests import RandomForest, udf, write_forests
 from profiles import snapshot
 
-from alhelpers import AlhelpersError, Annotator, Study, explain, read_treebank, suggest
+from alhelpers import (
+    AlhelpersError,
+    Annotator,
+    Study,
+    explain,
+    merge,
+    read_treebank,
+    suggest,
+    train,
+)
 from alhelpers.corpus import Parse
 from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.parses import Result
 from alhelpers.desk import workcopy
+from alhelpers.desk.scores import write_ranking
 from alhelpers.features.lexical import lexical
 
 
@@ -113,7 +124,36 @@ def test_the_study_and_the_tools_take_a_forest(half_done, tmp_path):
     assert "lexical" in set(study.cross_validate()[0]["view"])
     assert "conglom" not in explain(half_done, 2, jobs=1)._repr_html_()
     suggest(half_done, 3, jobs=1).write(tmp_path / "next")
-    assert read_treebank(tmp_path / "next/profile").left_out["not annotated"] == 3
+    suggested = read_treebank(tmp_path / "next/profile")
+    assert (suggested.forests, suggested.left_out["not annotated"]) == (("profile",), 3)
+
+
+def test_a_ranked_forest_lists_its_trees_with_their_scores(half_done, tmp_path):
+    source = read_treebank(half_done)
+    ranking = train(source, jobs=1).rank(source, jobs=1)
+    write_ranking(source, ranking, tmp_path / "out")
+    ranked = read_treebank(tmp_path / "out/profile")
+    assert listing(ranked) == listing(source)
+    assert ranked.sentences["gold"].tolist() == source.sentences["gold"].tolist()
+    assert len(list(ranked.profiles["profile"].records("score"))) == source.items["parses"].sum()
+
+
+def test_a_forest_is_corrected_and_merged(half_done, tmp_path):
+    with Annotator(half_done, tmp_path / "copy", jobs=1) as annotator:
+        golds = {}
+        for item in 1, 2:
+            annotator.go_to(item)
+            annotator.narrowing.show_next()
+            golds[item] = annotator.narrowing.shown
+            annotator.accept()
+        annotator.go_to(4)
+        annotator.reject()
+        annotator.undo()
+    merged = merge(half_done, tmp_path / "copy", tmp_path / "out")
+    assert merged.table["id"].tolist() == [1, 2] and merged.conflicts.empty
+    before, after = (read_treebank(p).sentences.set_index("id") for p in (half_done, merged.path))
+    assert after["gold"].to_dict() == before["gold"].to_dict() | golds
+    assert len((merged.path / "result").read_text().splitlines()) == 16
 
 
 def meets(tree, kind, state, key, start, end):
@@ -158,20 +198,10 @@ def test_annotating_saves_the_derivation_and_decisions_that_leave_it(half_done, 
 def test_a_kill_while_a_tree_is_replaced_leaves_a_whole_profile(
     half_done, tmp_path, monkeypatch, steps
 ):
-    copy, written, replacing = (
-        workcopy.WorkingCopy(half_done, tmp_path / "copy"),
-        [],
-        workcopy.replacing,
-    )
-
-    def until_killed(path):
-        if len(written) == steps:
-            raise KeyboardInterrupt
-        written.append(path)
-        return replacing(path)
-
-    monkeypatch.setattr(workcopy, "replacing", until_killed)
-    with pytest.raises(KeyboardInterrupt):
+    copy = workcopy.WorkingCopy(half_done, tmp_path / "copy")
+    left, replace = [None] * steps, Path.replace
+    with monkeypatch.context() as patch, pytest.raises(IndexError, match="pop from empty"):
+        patch.setattr(Path, "replace", lambda *paths: (left.pop(), replace(*paths)))
         copy.save("copy", 2, 1, [])
     copy.close()
     assert len(read_treebank(tmp_path / "copy").sentences) == (14 if steps else 15)

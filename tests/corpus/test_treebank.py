@@ -191,3 +191,10 @@ def test_real_counts(shared, name, sentences, parses, single, cost):
 def test_published_profiles_get_their_remedy(shared, name):
     with pytest.raises(AlhelpersError, match="is thinned.*make corpus"):
         read_treebank(shared / "samples" / name)
+
+
+def test_passing_over_records_gives_what_filtering_them_would(tmp_path):
+    (profile,) = read_treebank(make(tmp_path / "p", {}, {}, {})).profiles.values()
+    wanted, columns = {101, 103}, ("parse-id", "result-id", "derivation")
+    plain = [row for row in profile.rows("result", *columns) if row[0] in wanted]
+    assert list(profile.rows("result", *columns, parses=wanted)) == plain

@@ -1,19 +1,24 @@
+import itertools
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from delphin import itsdb
 from hypothesis import given
 from hypothesis import strategies as st
 from profiles import make, snapshot
 
-from alhelpers import AlhelpersError, Annotator, read_treebank
+from alhelpers import AlhelpersError, Annotator, read_treebank, suggest, train
+from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.demo import grammar
+from alhelpers.corpus.trees import read_derivation
 from alhelpers.desk.narrowing import Narrowing
-from alhelpers.desk.panel import Panel
+from alhelpers.desk.origin import copy_for
 
 TREES = grammar.parse(["we", "mend", "the", "light", "sail", "and", "paint", "in", "a", "barn"], 99)
 OPEN = {"saves": [], "decisions": []}
@@ -48,7 +53,7 @@ def test_the_best_remaining_tree_is_shown_and_others_can_be():
 
 @pytest.fixture
 def annotator(demo, tmp_path):
-    with closing(Annotator(demo, tmp_path / "copy", batch=3, jobs=1)) as opened:
+    with Annotator(demo, tmp_path / "copy", batch=3, jobs=1) as opened:
         yield opened
 
 
@@ -177,16 +182,157 @@ def test_sections_and_profiles_with_preferences_alone(tmp_path):
     assert len(read_treebank(tmp_path / "copy").sentences) == 4
 
 
-def test_the_panel_passes_clicks_on_and_keeps_text_as_text(tmp_path):
-    panel = Panel(
-        Annotator(make(tmp_path / "p", OPEN | {"text": "<b>"}), tmp_path / "copy", jobs=1)
+def derivation(*leaves, root="root", rules=("hd-cmp",)):
+    """Each leaf is (entry@type, words)."""
+    end, nodes = 0, []
+    for name, form in leaves:
+        start, end = end, end + len(form.split())
+        nodes.append(f'(0 {name} 0 {start} {end} ("{form}"))')
+    text = " ".join(nodes)
+    for rule in rules:
+        text = f"(0 {rule} 0 0 {end} {text})"
+    return f"({root} {text})"
+
+
+def narrowing_of(*derivations):
+    return Narrowing(
+        list(map(read_derivation, derivations)), -np.arange(len(derivations), dtype=float)
     )
-    assert "&lt;b&gt;" in panel.sentence.value
-    assert panel.buttons["Undo"].disabled
-    panel.rows[0].children[0].click()
-    assert "1 of 3 parses left" in panel.sentence.value
-    panel.buttons["Accept"].click()
-    assert "No sentence is left" in panel.sentence.value
-    assert "spent: <b>2</b>" in panel.status.value
-    panel.buttons["Close"].click()
-    Annotator(tmp_path / "p", tmp_path / "copy", jobs=1).close()
+
+
+def test_words_are_the_sentences_own_whichever_tree_is_shown():
+    narrowing = narrowing_of(
+        derivation(("a@x", "good night"), ("b@y", "!")),
+        derivation(("c@v", "good"), ("d@n", "night"), ("b@y", "!")),
+    )
+    words = {q.discriminant.name: q.words for q in narrowing.questions()}
+    assert words == {
+        "x": ("", "good night", "!"),
+        "v": ("", "good", "night !"),
+        "n": ("good", "night", "!"),
+    }
+    (group,) = narrowing.groups()
+    assert (group.lead.discriminant.name, len(group.alike), len(group.opposite)) == ("x", 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("other", "name", "kind"),
+    [
+        (derivation(("bank2@n", "bank"), rules="uv"), "bank2", 0),
+        (derivation(("bank1@n", "bank"), rules="uv", root="frag"), "frag", -1),
+        (derivation(("bank1@n", "bank"), rules="vu"), "u@v@n", -1),
+    ],
+)
+def test_parses_that_no_rule_or_type_separates_are_asked_about(other, name, kind):
+    narrowing = narrowing_of(derivation(("bank1@n", "bank"), rules="uv"), other)
+    (asked,) = (q.discriminant for q in narrowing.questions() if q.discriminant.name == name)
+    narrowing.decide(asked, True)
+    assert narrowing.remaining.tolist() == [1]
+    (saved,) = narrowing.rows()
+    assert saved["d-type"] == kind
+    again = Narrowing(narrowing.derivations, np.zeros(2))
+    again.restore([Decision(1, kind, name, asked.start, asked.end)], 1)
+    assert again.remaining.tolist() == [1]
+
+
+def test_any_answer_can_be_removed_and_that_undone(annotator):
+    annotator.go_to(annotator.advisor.items.query("parses > 30")["id"].iloc[0])
+    narrowing = annotator.narrowing
+    narrowing.remove(*narrowing.decisions)
+    answer(annotator, False, False)
+    first, second = narrowing.decisions
+    narrowing.remove(first)
+    assert narrowing.decisions == [second]
+    assert sorted(narrowing.remaining) == np.flatnonzero(narrowing.keeps(second)).tolist()
+    annotator.undo()
+    assert narrowing.decisions == [first, second]
+
+
+def test_a_saved_sentence_is_shown_as_saved_and_can_be_corrected(demo, tmp_path):
+    path = tmp_path / "copy"
+    with Annotator(demo, path, jobs=1) as first:
+        answer(first, False)
+        item, answers, shown = first.item["id"], first.narrowing.decisions, first.narrowing.shown
+        first.accept()
+    with Annotator(demo, path, jobs=1) as second:
+        waiting = second.item["id"]
+        assert second.finished["id"][0] == item
+        second.go_to(item)
+        assert (second.narrowing.decisions, second.narrowing.shown) == (answers, shown)
+        assert (second.spent, second.can_undo) == (0, False)
+        other = int(np.argmin(second.narrowing.keeps(answers[0])))
+        second.narrowing.show(other)
+        second.accept()
+        assert row(path, item)[["gold", "cost"]].tolist() == [other, 1]
+        assert (second.item["id"], second.undoes) == (waiting, f"the accept of item {item}")
+        second.undo()
+        assert row(path, item)[["gold", "cost"]].tolist() == [shown, 2]
+        second.reject()
+        second.go_to(item)
+        second.accept()
+        assert row(path, item)["status"] == "usable"
+
+
+def test_accepting_a_recorded_annotation_again_keeps_its_decisions(annotator, demo):
+    before = read_treebank(demo).sentences
+    for item in before["id"][:8]:
+        annotator.go_to(item)
+        annotator.accept()
+    after = read_treebank(annotator.copy.path).sentences
+    assert after[["gold", "cost"]].equals(before[["gold", "cost"]])
+
+
+def test_skipped_sentences_can_be_offered_again(tmp_path):
+    with Annotator(make(tmp_path / "p", OPEN, OPEN), tmp_path / "copy", jobs=1) as annotator:
+        annotator.skip()
+        annotator.skip()
+        with pytest.raises(AlhelpersError, match="but for 2 that were skipped"):
+            annotator.accept()
+        annotator.offer_skipped()
+        assert annotator.left_in_batch == 2
+
+
+def test_the_trees_shown_and_the_time_taken_are_logged(annotator, monkeypatch):
+    clock = itertools.count(0, 3)
+    monkeypatch.setattr("alhelpers.desk.narrowing.time", SimpleNamespace(monotonic=clock.__next__))
+    annotator.narrowing.resume()
+    item, first = annotator.item["id"], annotator.narrowing.shown
+    annotator.narrowing.decide(annotator.narrowing.groups()[0].lead.discriminant, False)
+    second = annotator.narrowing.shown
+    annotator.accept()
+    log = pd.read_json(annotator.copy.path / "log.jsonl", lines=True)
+    assert log[["id", "result", "seconds", "action"]].to_numpy().tolist() == [
+        [item, first, 3, "no"],
+        [item, second, 3, "accept"],
+    ]
+
+
+def test_a_copy_knows_its_source(tmp_path):
+    one, other = (make(tmp_path / name / "p", OPEN, OPEN) for name in "ab")
+    copy = copy_for(one, tmp_path / "copies")
+    Annotator(one, copy, jobs=1).close()
+    with pytest.raises(AlhelpersError, match="of another corpus"):
+        Annotator(other, copy)
+    places = [copy_for(source, tmp_path / "copies").name for source in (one, other, copy)]
+    assert places == ["p", "p-2", "p"]
+    with Annotator(copy, copy, jobs=1) as resumed:
+        assert (resumed.copy.source, resumed.copy.changes) == (one, "")
+    (one / "tree").write_text("101@1@0@-1@@@@\n")
+    moved = one.rename(tmp_path / "moved")
+    with Annotator(moved, copy, jobs=1) as resumed:
+        assert resumed.copy.changes == "annotations changed there: 1"
+    with pytest.raises(AlhelpersError, match="of another corpus"):
+        Annotator(other, copy)
+
+
+def test_a_suggested_profile_is_ranked_by_its_source_or_a_saved_ranker(demo, tmp_path):
+    suggest(demo, 5, jobs=1).write(tmp_path)
+    ranker = train(demo, jobs=1)
+    ranker.save(tmp_path / "ranker")
+    ranking = ranker.rank(tmp_path / "profile", jobs=1).set_index(["id", "result"])
+    for given in None, tmp_path / "ranker":
+        with Annotator(tmp_path / "profile", tmp_path / "copy", jobs=1, ranker=given) as annotator:
+            while annotator.narrowing:
+                ranks = ranking.loc[annotator.item["id"]].loc[annotator.narrowing.remaining, "rank"]
+                assert ranks.is_monotonic_increasing
+                annotator.skip()

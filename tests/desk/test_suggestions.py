@@ -104,3 +104,13 @@ def test_an_explanation_names_features_and_is_not_told_the_answer(tmp_path):
     ]:
         with pytest.raises(AlhelpersError, match=cause):
             explain(corpus, item)
+
+
+def test_a_tie_is_called_one_and_the_entries_are_marked(tmp_path):
+    twins = [
+        result(0),
+        result(0) | {"derivation": result(0)["derivation"].replace("drip@", "drop@")},
+    ]
+    html = explain(make(tmp_path / "p", OPEN | {"results": twins}), 1, jobs=1)._repr_html_()
+    assert "Item 1 of p" in html and "Parse 0 and Parse 1 tie" in html and "leads" not in html
+    assert 'font-weight="bold">drop</text>' in html

@@ -1,12 +1,14 @@
-"""The annotation panel for JupyterLab. It only shows an `Annotator`, and passes clicks to it."""
+"""The panel, with the separate widgets through which a program could read and click it."""
 
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from typing import Any
 
 import ipywidgets as widgets
 
 from alhelpers.corpus import demo
+from alhelpers.desk import panel
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.narrowing import Narrowing, Question
 from alhelpers.errors import AlhelpersError
@@ -16,7 +18,19 @@ from alhelpers.plots.style import ALERT
 _PAGE = 8  # discriminants on show; making widgets is slow, so these rows are reused
 
 
-class Panel(widgets.VBox):
+class Panel(panel.Panel):
+    """Today's panel. The old widgets are made when a program asks for one, and stay unseen."""
+
+    _widgets: "_Widgets | None" = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("buttons", "rows", "more", "status", "sentence", "tree", "message"):
+            raise AttributeError(name)
+        self._widgets = self._widgets or _Widgets(self.annotator)
+        return getattr(self._widgets, name)
+
+
+class _Widgets(widgets.VBox):
     def __init__(self, annotator: Annotator):
         self.annotator, self._first, self._closed = annotator, 0, False
         self._questions: list[Question] = []

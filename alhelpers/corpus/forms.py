@@ -1,0 +1,68 @@
+"""A profile with new saves, in the forms that classic [incr tsdb()] and FFTB read."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from alhelpers.corpus import saves, writing
+from alhelpers.corpus.annotations import read_annotations
+from alhelpers.corpus.discriminants import CHAIN, RULE, chains, inferred
+from alhelpers.corpus.parses import preferred_derivations
+from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.saves import Record, Save
+
+FORMS = ("versions", "latest", "fftb")
+# An entry and its type, in a derivation that is still escaped.
+_TYPED = re.compile(r'(\(\d+ [^\s()"\\]+)\\s[^\s()"]+(?= -?\d)')
+
+
+def write(
+    profile: Profile, forest: bool, added: Mapping[int, list[Save]], form: str, path: Path
+) -> None:
+    """Copy `profile` to `path`, and add these saves by parse-id, each one's latest last."""
+    copy = saves.copy_for_saving(profile, forest, path, *(["result"] if form == "fftb" else []))
+    if form == "versions" and not forest:
+        highest = saves.highest_versions(copy, added)
+        new = [s.at(p, highest[p] + k) for p in added for k, s in enumerate(added[p], 1)]
+        replaced = set()
+    else:  # FFTB takes the first row that it finds for a sentence, whatever its version
+        several = {p: own for p, own in saves.read_saves(copy, forest).items() if len(own) > 1}
+        latest = several | dict(added)
+        new, replaced = [own[-1].at(p, 1) for p, own in latest.items()], set(latest)
+    for table in Save._fields if forest else saves.TABLES:
+        kept = [
+            r for r in saves.records(copy, table) if saves.number(r, "parse-id") not in replaced
+        ]
+        _rewrite(copy, table, kept + [_classic(r) for s in new for r in getattr(s, table)])
+    if form == "fftb":
+        if not forest:
+            _rewrite(copy, "decision", [*saves.records(copy, "decision"), *_confirmations(copy)])
+        place = copy.columns("result").index("derivation")
+        results = (fields for _, fields in copy.records("result"))
+        writing.write_records(
+            path / "result",
+            ([*f[:place], _TYPED.sub(r"\1", f[place]), *f[place + 1 :]] for f in results),
+        )
+
+
+def _rewrite(profile: Profile, table: str, records: list[Record]) -> None:
+    writing.write_records(profile.path / table, saves.as_fields(records, profile.schema[table]))
+
+
+def _classic(record: Record) -> Record:
+    """Classic [incr tsdb()] compares a rule's name in upper case. FFTB ignores case."""
+    if saves.number(record, "d-type") == RULE and "\\" not in record["d-key"]:
+        return record | {"d-key": record["d-key"].upper()}
+    return record
+
+
+def _confirmations(profile: Profile) -> Iterator[Record]:
+    """An update in FFTB replays the decisions, and an accepted tree may have needed none."""
+    annotations = read_annotations(profile)
+    rows = profile.rows("decision", "parse-id", "d-type")
+    from_fftb = {parse_id for parse_id, kind in rows if kind == CHAIN}
+    for parse_id, tree in preferred_derivations(profile, annotations).items():
+        key = {"parse-id": parse_id, "t-version": annotations[parse_id].version}
+        for nodes in chains(tree).values() if parse_id not in from_fftb else ():
+            if nodes[-1].label != nodes[-1].entry:  # FFTB knows a word by its type alone
+                yield saves.as_record(key | inferred(nodes), profile.schema["decision"])

@@ -1,0 +1,141 @@
+"""A sentence's saved annotations as whole records, to be compared and moved between profiles."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from delphin import tsdb
+
+from alhelpers.corpus import writing
+from alhelpers.corpus.annotations import NO, NOT_ANNOTATED, REJECTED, YES, read_annotations
+from alhelpers.corpus.decisions import Decision
+from alhelpers.corpus.profile import Profile, unescape
+from alhelpers.corpus.writing import Row
+
+Record = dict[str, str]  # by column, and still escaped
+TABLES = ("tree", "decision", "preference")
+
+
+class Save(NamedTuple):
+    """The records of one `t-version`, by table. Only in a forest is the result a part of it."""
+
+    tree: list[Record]
+    decision: list[Record]
+    preference: list[Record]
+    result: list[Record]
+
+    @property
+    def active(self) -> int:
+        return number(self.tree[0], "t-active")
+
+    @property
+    def preferred(self) -> list[int]:
+        if self.active <= REJECTED:
+            return []
+        return sorted({number(record, "result-id") for record in self.preference})
+
+    @property
+    def decisions(self) -> list[Decision]:
+        """Those that the annotator made."""
+        return [
+            Decision(
+                number(record, "d-state"),
+                number(record, "d-type"),
+                unescape(record["d-key"]),
+                number(record, "d-start"),
+                number(record, "d-end"),
+            )
+            for record in self.decision
+            if number(record, "d-state") in (YES, NO)
+        ]
+
+    @property
+    def digest(self) -> str:
+        """Tells one act of annotation from another, whatever its version. Empty if it is open."""
+        if self.active == NOT_ANNOTATED:
+            return ""
+        who = [self.tree[0].get(column, "") for column in ("t-author", "t-start", "t-end")]
+        made = [(state, key.lower(), start, end) for state, _, key, start, end in self.decisions]
+        trees = [record["derivation"] for record in self.result]
+        content = self.active, self.preferred, who, self.tree[0].get("t-comment", ""), made, trees
+        return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+
+    def at(self, parse_id: int, version: int) -> "Save":
+        key = {"parse-id": str(parse_id), "t-version": str(version)}
+        return Save(*([record | key for record in records] for records in self))
+
+
+OPEN = Save([{"t-active": str(NOT_ANNOTATED)}], [], [], [])
+
+
+def number(record: Record, column: str) -> int:
+    return int(record.get(column) or -1)
+
+
+def records(profile: Profile, table: str, parses: Container[int] | None = None) -> list[Record]:
+    if not profile.has(table):
+        return []
+    columns = profile.columns(table)
+    found = (dict(zip(columns, own, strict=True)) for _, own in profile.records(table, parses))
+    return [r for r in found if parses is None or number(r, "parse-id") in parses]
+
+
+def read_saves(
+    profile: Profile, forest: bool, parses: Container[int] | None = None
+) -> dict[int, list[Save]]:
+    """By parse-id, every version, the oldest first."""
+    found: dict[tuple[int, int], Save] = defaultdict(lambda: Save([], [], [], []))
+    for table in TABLES:
+        for record in records(profile, table, parses):
+            getattr(found[number(record, "parse-id"), _version(record)], table).append(record)
+    saves = defaultdict(list)
+    for (parse_id, _), save in sorted(found.items()):
+        if save.tree:
+            saves[parse_id].append(save._replace(tree=save.tree[-1:]))
+        elif save.preference:  # some tools write preferences alone
+            saves[parse_id].append(save._replace(tree=[{"t-active": str(len(save.preference))}]))
+    for record in records(profile, "result", parses) if forest else ():
+        for save in saves.get(number(record, "parse-id"), [])[-1:]:
+            if number(record, "result-id") in save.preferred:
+                save.result.append(record)
+    return dict(saves)
+
+
+def highest_versions(profile: Profile, parses: Container[int]) -> dict[int, int]:
+    """In any table, since decisions on an item that was never finished must not join a new save."""
+    highest: dict[int, int] = defaultdict(int)
+    for record in (r for table in TABLES for r in records(profile, table, parses)):
+        parse_id = number(record, "parse-id")
+        highest[parse_id] = max(highest[parse_id], _version(record))
+    return highest
+
+
+def _version(record: Record) -> int:
+    """FFTB's -1 stands for 1."""
+    return abs(number(record, "t-version"))
+
+
+def as_record(row: Row, fields: tsdb.Fields) -> Record:
+    line = tsdb.join(tsdb.make_record(dict(row), fields), fields)
+    return dict(zip((field.name for field in fields), line.split("@"), strict=True))
+
+
+def as_fields(records: Iterable[Record], fields: tsdb.Fields) -> list[list[str]]:
+    """For a table with these `fields`. A column that a record lacks takes its default."""
+    blank = as_record({}, fields)
+    return [[record.get(name, default) for name, default in blank.items()] for record in records]
+
+
+def copy_for_saving(profile: Profile, forest: bool, path: Path, *also: str) -> Profile:
+    """A copy in which the tables of a save, and any named `also`, are plain."""
+    tables = (*Save._fields, *also) if forest else (*TABLES, *also)
+    schema = writing.copy_profile(profile, path, {table: writing.SCHEMA[table] for table in tables})
+    if not (path / "tree").stat().st_size:  # preferences alone would look orphaned after a save
+        rows = [
+            {"parse-id": parse_id, "t-version": save.version, "t-active": save.active}
+            for parse_id, save in read_annotations(profile).items()
+        ]
+        writing.write_tables(path, {"tree": rows}, schema)
+    return Profile(path, profile.name)

@@ -1,0 +1,140 @@
+"""The annotation panel for JupyterLab. It only shows an `Annotator`, and passes actions to it.
+
+`view` and panel.html.j2 turn the annotator's state into HTML. panel.js sends each action back with
+the number of the view in which it was taken.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from alhelpers.desk.annotator import Annotator
+from alhelpers.desk.auditing import Audit, audit
+from alhelpers.desk.panel import view
+from alhelpers.errors import AlhelpersError
+from alhelpers.study.forecast import check_target
+
+_HERE = Path(__file__).parent
+
+
+class _Screen(anywidget.AnyWidget):
+    _esm = (_HERE / "panel.js").read_text("utf-8")
+    _css = (_HERE / "panel.css").read_text("utf-8")
+    html = traitlets.Unicode().tag(sync=True)
+
+
+class Panel(ipywidgets.VBox):
+    """With a `target` accuracy in percent, it opens with a forecast of what that will cost."""
+
+    def __init__(self, annotator: Annotator, target: float | None = None):
+        self.annotator, self.number = annotator, 0
+        self.audit: Audit | None = None
+        self.forecast = ""
+        if target:
+            self._forecast(target)
+        self._screen = _Screen()
+        self._screen.on_msg(self._receive)
+        self._show("")
+        super().__init__([self._screen])
+
+    @property
+    def html(self) -> str:
+        return str(self._screen.html)
+
+    def act(self, action: str, value: str = "", number: int | None = None) -> None:
+        """Take an action that was chosen in the view with this `number`, unless that has gone."""
+        if number not in (None, self.number) or self._state() != self._shown:
+            self._show("Nothing was done, since the panel had changed.")
+            return
+        before = self.annotator.narrowing
+        try:
+            self._show(self._apply(action, value))
+        except (AlhelpersError, OSError) as error:  # else it would reach the log alone
+            cause = str(error)
+            if isinstance(error, OSError) and error.strerror:
+                cause = f"{error.strerror} ({error.filename or self.annotator.copy.path})."
+            if action in ("accept", "reject", "undo"):
+                if self.annotator.narrowing is before:
+                    cause = f"Not saved. {cause} Your answers are kept: mend that, and try again."
+                else:
+                    cause = f"Saved, but then: {cause}"
+            self._show(cause, failed=True)
+
+    def _apply(self, action: str, value: str) -> str:
+        """Returns a line that says what was done."""
+        annotator, narrowing = self.annotator, self.annotator.narrowing
+        if action == "undo":
+            undone = annotator.undoes
+            annotator.undo()
+            return f"Took back {undone}." if undone else ""
+        if action == "go":
+            section, _, item = value.strip().rpartition(" ")
+            if not item.isdecimal():
+                raise AlhelpersError("Give an item's id, after its section if need be.")
+            annotator.go_to(int(item), section)
+        elif action == "skipped":
+            annotator.offer_skipped()
+        elif action == "audit":
+            self.audit = audit(annotator.copy.path, jobs=annotator.jobs)
+        elif action == "forecast":
+            self._forecast(float(value or 0))
+        elif action == "close":
+            annotator.close()
+        elif action in ("accept", "reject", "skip"):
+            return self._finish(action)
+        elif narrowing and action in ("yes", "no"):
+            narrowing.decide(narrowing.questions()[int(value)].discriminant, action == "yes")
+        elif narrowing and action == "remove":
+            narrowing.remove(*([narrowing.decisions[int(value)]] if value else narrowing.decisions))
+        elif narrowing and action == "show":
+            narrowing.show(int(value))
+        elif narrowing and action == "next":
+            narrowing.show_next()
+        elif narrowing and action == "previous":
+            narrowing.show_previous()
+        return ""
+
+    def _finish(self, action: str) -> str:
+        annotator = self.annotator
+        item, narrowing = annotator.item, annotator.narrowing
+        assert narrowing
+        result = annotator.parses[narrowing.shown].result.id
+        getattr(annotator, action)()
+        said = {
+            "accept": f"Saved parse {result} for item {item['id']}",
+            "reject": f"Saved that no parse is right for item {item['id']}",
+            "skip": f"Saved nothing for item {item['id']}",
+        }
+        return f"{said[action]}: {item['text']}"
+
+    def _forecast(self, target: float) -> None:
+        check_target(target)
+        advisor = self.annotator.advisor
+        forecast = advisor.outlook().forecast(target)
+        self.forecast = f"Forecast from {len(advisor.annotated):,} annotations: {forecast}."
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
+        if "action" in message:
+            self.act(message["action"], message["value"], message["number"])
+        elif self._state() != self._shown:  # another cell has used the annotator
+            self._show("")
+        self._screen.send({"alive": True})
+
+    def _state(self) -> tuple:
+        annotator, narrowing = self.annotator, self.annotator.narrowing
+        on_show = (narrowing, narrowing.shown, *narrowing.decisions) if narrowing else ()
+        return annotator.copy.closed, annotator.undoes, *on_show
+
+    def _show(self, message: str, failed: bool = False) -> None:
+        self.number, self._shown = self.number + 1, self._state()
+        self._screen.html = view.render(
+            self.annotator,
+            self.audit,
+            number=self.number,
+            message=message,
+            failed=failed,
+            forecast=self.forecast,
+        )

@@ -1,0 +1,34 @@
+import pandas as pd
+import pytest
+from audit import with_slips
+from profiles import make
+
+from alhelpers import AlhelpersError, audit, read_treebank
+from alhelpers.__main__ import main
+
+
+def test_planted_slips_come_first(demo, tmp_path):
+    changed = with_slips(read_treebank(demo), tmp_path / "p", seed=0)
+    table = audit(tmp_path / "p", jobs=1).table
+    assert table["doubt"].is_monotonic_decreasing
+    assert len(table) == len(read_treebank(demo).sentences)
+    found = changed & set(zip(table["section"][:20], table["id"][:20], strict=True))
+    assert len(found) > len(changed) / 2
+
+
+def test_a_clash_is_named_with_its_discriminants(tmp_path, capsys):
+    profile = make(tmp_path / "p", {}, {}, {"saves": [(1, 1, [2])]}, {}, {"text": "=A1"})
+    main(["audit", f"--corpus={profile}", f"--out={tmp_path / 'a.csv'}", "--jobs=1"])
+    table = pd.read_csv(tmp_path / "a.csv")
+    first = table.iloc[0]
+    assert first[["id", "preferred", "rival", "clashes"]].tolist() == [3, 2, 1, "1 2 4"]
+    assert first["annotator_has"] == "rule2 [drips]; type2_le [drips]"
+    assert first["model_has"] == "rule1 [drips]; type1_le [drips]"
+    assert "'=A1" in table["text"].tolist()
+    assert "item 3" in capsys.readouterr().out
+
+
+def test_one_annotation_or_none(tmp_path):
+    assert audit(make(tmp_path / "p", {}), jobs=1).table["doubt"][0] == pytest.approx(0.05)
+    with pytest.raises(AlhelpersError, match="nothing to audit"):
+        audit(make(tmp_path / "q", {"saves": []}))
