@@ -17,6 +17,18 @@ def result(k):
     }
 
 
+def derivation(*leaves, root="root", rules=("hd-cmp",)):
+    """Each leaf is (entry@type, words)."""
+    end, nodes = 0, []
+    for name, form in leaves:
+        start, end = end, end + len(form.split())
+        nodes.append(f'(0 {name} 0 {start} {end} ("{form}"))')
+    text = " ".join(nodes)
+    for rule in rules:
+        text = f"(0 {rule} 0 0 {end} {text})"
+    return f"({root} {text})"
+
+
 def make(path, *items):
     """Items are dicts that override: id, text, parses, readings, saves, decisions and results.
 

@@ -14,7 +14,7 @@ from alhelpers.corpus.treebank import Treebank, as_treebank
 from alhelpers.corpus.trees import Tree
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import extract_features
-from alhelpers.selection.benefit import believe
+from alhelpers.study.accuracy import held_out
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.results import write_csv
 from alhelpers.study.runs import run_all
@@ -60,7 +60,7 @@ def audit(corpus: str | Path | Treebank, *, jobs: int = -1) -> Audit:
         )
     data = Dataset.of(treebank, extract_features(treebank, jobs=jobs).matrices)
     beliefs: dict[int, np.ndarray] = {}
-    for fold in run_all(_held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
+    for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
         beliefs |= {usable.index[row]: p for row, p in fold.items()}
     items = {item.Index: item for item in usable.itertuples()}
     repeated = usable["text"].duplicated(keep=False)
@@ -90,13 +90,6 @@ def audit(corpus: str | Path | Treebank, *, jobs: int = -1) -> Audit:
         )
     table = pd.DataFrame(rows).sort_values("doubt", ascending=False, kind="stable")
     return Audit(treebank, table.reset_index(drop=True))
-
-
-def _held_out(data: Dataset, fold: int) -> dict[int, np.ndarray]:
-    held = data.folds(0) == fold
-    rows, others = np.flatnonzero(held), np.flatnonzero(~held)
-    belief = believe(data.ensemble().learn(others, data.gold[others]), rows)
-    return dict(zip(rows.tolist(), np.split(belief.p, belief.starts[1:]), strict=True))
 
 
 def _doubt(p: float, parses: int) -> float:

@@ -15,8 +15,11 @@ def ace(parse: Parse) -> list[str]:
     return [name for names, _ in local_trees(parse.derivation) for name in names]
 
 
-def local_trees(derivation: Tree) -> Iterator[tuple[list[str], bool]]:
-    """The features at each node, and whether they consist of rules alone."""
+def local_trees(derivation: Tree, deep: bool = False) -> Iterator[tuple[list[str], bool]]:
+    """The features at each node, and whether they consist of rules alone.
+
+    At or just above an entry, ACE also matches `^` with three rules. `deep` adds those.
+    """
     tops = derivation.children if derivation.start < 0 else (derivation,)  # a root is no node
     pending: list[tuple[Tree, tuple[str, ...]]] = [(top, ("^",)) for top in tops]
     while pending:
@@ -24,8 +27,9 @@ def local_trees(derivation: Tree) -> Iterator[tuple[list[str], bool]]:
         daughters = node.children[:2]
         below = " ".join([child.label for child in daughters]) or f'"{node.form}"'
         rules_alone = bool(daughters) and all(child.children for child in daughters)
-        yield _names(above, node.label, below), rules_alone
-        above = (*above, node.label)[-_ANCESTORS:]
+        all_match = deep and above[0] == "^" and not rules_alone
+        yield _names(above if all_match else above[-_ANCESTORS:], node.label, below), rules_alone
+        above = (*above[-_ANCESTORS:], node.label)
         pending += [(child, above) for child in node.children]
 
 

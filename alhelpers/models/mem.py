@@ -38,7 +38,7 @@ class MemScorer:
 
     def score(self, derivation: str) -> float:
         spelling, total = read_names([derivation]).spelling, 0.0
-        for features, rules_alone in local_trees(read_derivation(derivation)):
+        for features, rules_alone in local_trees(read_derivation(derivation), deep=True):
             for feature in features:
                 if rules_alone:  # only then does ACE ignore case
                     total += self._folded.get(feature, 0.0)

@@ -8,6 +8,7 @@ import pandas as pd
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.features import Packed, packing
 from alhelpers.models.loglinear import VARIANCE, LogLinear
+from alhelpers.selection.benefit import believe
 from alhelpers.study import statistics
 from alhelpers.study.dataset import FOLDS, MONOLITHIC, Dataset
 from alhelpers.study.runs import run_all
@@ -45,6 +46,14 @@ def cross_validate(
     folds = run_all(score_fold, data, [(fold, 0) for fold in range(FOLDS)], jobs)
     scores = pd.concat(table for table, _ in folds).query("model == 'product'")
     return statistics.mean(scores["accuracy"])
+
+
+def held_out(data: Dataset, fold: int) -> dict[int, np.ndarray]:
+    """By row of one fold, the calibrated probabilities of its parses, learnt from the others."""
+    held = data.folds(0) == fold
+    rows, others = np.flatnonzero(held), np.flatnonzero(~held)
+    belief = believe(data.ensemble().learn(others, data.gold[others]), rows)
+    return dict(zip(rows.tolist(), np.split(belief.p, belief.starts[1:]), strict=True))
 
 
 def with_monolithic(data: Dataset) -> Dataset:

@@ -11,7 +11,7 @@ import pytest
 from delphin import itsdb
 from hypothesis import given
 from hypothesis import strategies as st
-from profiles import make, snapshot
+from profiles import derivation, make, snapshot
 
 from alhelpers import AlhelpersError, Annotator, read_treebank, suggest, train
 from alhelpers.corpus.decisions import Decision
@@ -182,18 +182,6 @@ def test_sections_and_profiles_with_preferences_alone(tmp_path):
     assert len(read_treebank(tmp_path / "copy").sentences) == 4
 
 
-def derivation(*leaves, root="root", rules=("hd-cmp",)):
-    """Each leaf is (entry@type, words)."""
-    end, nodes = 0, []
-    for name, form in leaves:
-        start, end = end, end + len(form.split())
-        nodes.append(f'(0 {name} 0 {start} {end} ("{form}"))')
-    text = " ".join(nodes)
-    for rule in rules:
-        text = f"(0 {rule} 0 0 {end} {text})"
-    return f"({root} {text})"
-
-
 def narrowing_of(*derivations):
     return Narrowing(
         list(map(read_derivation, derivations)), -np.arange(len(derivations), dtype=float)
@@ -330,8 +318,8 @@ def test_a_suggested_profile_is_ranked_by_its_source_or_a_saved_ranker(demo, tmp
     ranker = train(demo, jobs=1)
     ranker.save(tmp_path / "ranker")
     ranking = ranker.rank(tmp_path / "profile", jobs=1).set_index(["id", "result"])
-    for given in None, tmp_path / "ranker":
-        with Annotator(tmp_path / "profile", tmp_path / "copy", jobs=1, ranker=given) as annotator:
+    for file in None, tmp_path / "ranker":
+        with Annotator(tmp_path / "profile", tmp_path / "copy", jobs=1, ranker=file) as annotator:
             while annotator.narrowing:
                 ranks = ranking.loc[annotator.item["id"]].loc[annotator.narrowing.remaining, "rank"]
                 assert ranks.is_monotonic_increasing

@@ -46,7 +46,7 @@ def rows(path, table, *columns):
 
 @pytest.fixture
 def sides(tmp_path):
-    """Items: ours alone, theirs alone, both alike, both differently, each side's correction, new."""
+    """Saved in the source, the copy, both alike, both unlike; corrected in each; and new."""
     source = make(tmp_path / "p", OPEN, OPEN, OPEN, OPEN, {}, {})
     copy = annotate(source, tmp_path / "copy", {2: 2, 3: 0, 4: 2, 6: 0})
     remake(source, prefers(1), OPEN, prefers(0), prefers(1), prefers(2), {}, prefers(0))

@@ -11,6 +11,7 @@ import anywidget
 import ipywidgets
 import traitlets
 
+from alhelpers.corpus import demo
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit, audit
 from alhelpers.desk.panel import view
@@ -32,7 +33,7 @@ class Panel(ipywidgets.VBox):
     def __init__(self, annotator: Annotator, target: float | None = None):
         self.annotator, self.number = annotator, 0
         self.audit: Audit | None = None
-        self.forecast = ""
+        self.forecast, self._demo = "", demo.is_demo(annotator.copy.treebank)
         if target:
             self._forecast(target)
         self._screen = _Screen()
@@ -52,8 +53,8 @@ class Panel(ipywidgets.VBox):
         before = self.annotator.narrowing
         try:
             self._show(self._apply(action, value))
-        except (AlhelpersError, OSError) as error:  # else it would reach the log alone
-            cause = str(error)
+        except Exception as error:  # else it would reach the log alone, and the panel would wait
+            cause = str(error) if isinstance(error, AlhelpersError) else repr(error)
             if isinstance(error, OSError) and error.strerror:
                 cause = f"{error.strerror} ({error.filename or self.annotator.copy.path})."
             if action in ("accept", "reject", "undo"):
@@ -133,6 +134,7 @@ class Panel(ipywidgets.VBox):
         self._screen.html = view.render(
             self.annotator,
             self.audit,
+            demo=self._demo,
             number=self.number,
             message=message,
             failed=failed,

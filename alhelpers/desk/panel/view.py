@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from alhelpers.corpus import Tree, demo
+from alhelpers.corpus import Tree
 from alhelpers.corpus.discriminants import differences, marks
 from alhelpers.corpus.items import OPEN
 from alhelpers.desk.annotator import Annotator
@@ -30,7 +30,6 @@ def render(annotator: Annotator, audit: Audit | None, **given: Any) -> str:
         annotator=annotator,
         advisor=annotator.advisor,
         copy=annotator.copy,
-        demo=demo.is_demo(annotator.copy.treebank),
         narrowing=narrowing,
         finished=annotator.finished[:_LISTED].to_dict("records"),
         doubts=audit.table[:_LISTED].to_dict("records") if audit else None,
