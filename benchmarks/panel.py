@@ -38,14 +38,15 @@ def main() -> None:
         start = time.perf_counter()
         panel = Panel(annotator := Annotator(corpus, Path(scratch, "b")))
         waits = [("open a new working copy", time.perf_counter() - start)]
-        while annotator.narrowing and len(annotator.advisor.annotated) < arguments.sentences + 100:
-            step, button = "accept", panel.buttons["Accept"]
+        while annotator.narrowing and len(annotator.advisor.annotated) < arguments.sentences + 60:
+            step, action = "accept", "accept"
             if annotator.narrowing.questions():
-                step, button = "yes or no", panel.rows[0].children[0]
+                step, action = "yes or no", "yes"
             elif annotator.left_in_batch == 1:
                 step = "accept, refit and pick the next batch"
+            time.sleep(0.3)  # less than a person takes
             start = time.perf_counter()
-            button.click()
+            panel.act(action, "0")
             waits.append((step, time.perf_counter() - start))
         annotator.close()
     seconds = pd.DataFrame(waits, columns=["step", "seconds"]).groupby("step", sort=False)[

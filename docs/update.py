@@ -181,6 +181,13 @@ def panel() -> str:
     )
 
 
+def audit() -> str:
+    table = benchmark("audit")
+    table["percent"] = (100 * table["found"] / table["changed"]).round(1)
+    names = ["Corpus", "Seed", "Preferences changed", "Among as many top rows", "%"]
+    return markdown(table.set_axis(names, axis=1))
+
+
 def filled(page: Path) -> str:
     def fill(match: re.Match) -> str:
         return f"<!-- {match[1]} -->\n{globals()[match[1]]()}\n<!-- end -->"

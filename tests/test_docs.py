@@ -2,12 +2,15 @@
 
 import re
 import runpy
+import shutil
+import subprocess
 
 import pandas as pd
 import pytest
 from conftest import ROOT
 
-from alhelpers import Study, experiments, extensions
+from alhelpers import Study, experiments, extensions, read_treebank
+from alhelpers.__main__ import main
 from alhelpers.report import thrift
 from alhelpers.study import assistance
 
@@ -50,3 +53,20 @@ def test_the_example_of_a_new_method_runs(study, tmp_path, monkeypatch, capsys):
     exec(code, {"__name__": "__main__"})
     assert re.match(r"-?\d+\.\d \[", capsys.readouterr().out)
     assert (tmp_path / "mine.png").stat().st_size > 5000
+
+
+def test_the_treebankers_examples_run(demo, tmp_path, monkeypatch):
+    text = (ROOT / "docs/annotating.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(demo, "path/to/profile")
+    item, namespace = read_treebank(demo).sentences["id"][0], {}
+    for code in re.findall(r"```python\n(.*?)```", text, re.S):
+        exec(code.replace("item=42", f"item={item}"), namespace)
+    assert len(namespace["merged"].table) == 1
+    shutil.rmtree("merged")
+    for target, settings in re.findall(r"^make (\w+) (.*)", text, re.M):
+        pairs = [setting.split("=") for setting in settings.split()]
+        recipe = subprocess.run(["make", "-n", target], cwd=ROOT, capture_output=True, text=True)
+        assert all(f'--{name.lower()}="${name}"' in recipe.stdout for name, _ in pairs)
+        main([target, *(f"--{name.lower()}={value}" for name, value in pairs)])
+    assert {"audit.csv", "model.mem", "ranked"} <= {path.name for path in tmp_path.iterdir()}

@@ -1,5 +1,6 @@
 """The loop of real annotation, without any widget: suggest, narrow, save, refit."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -17,6 +18,8 @@ from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.errors import AlhelpersError
 from alhelpers.models.ranker import Ranker, train
 from alhelpers.selection.benefit import believe
+
+_READER = ThreadPoolExecutor(1)
 
 
 class _Done(NamedTuple):
@@ -51,6 +54,7 @@ class Annotator:
         self._queue: list[int] = []
         self._history: list[_Done] = []
         self._parses: dict[int, list[Parse]] = {}
+        self._reading: Future | None = None
         self._begun: dict[int, Narrowing] = {}
         try:
             ranker = ranker or suggestions.origin(self.copy.source or self.copy.path)
@@ -222,10 +226,21 @@ class Annotator:
             self.narrowing.resume()
 
     def _fetch(self, rows: list[int]) -> None:
-        """A batch's parses are read together, since each reading passes over the whole table."""
-        items = self.advisor.items.loc[[row for row in rows if row not in self._parses]]
-        for row, results in self.copy.treebank.results(items):
-            self._parses[row] = [Parse(result) for result in results]
+        """Have the first row's parses at hand, and read the others' while it is annotated.
+
+        Each reading passes over a whole table, so a batch's are read together.
+        """
+        if self._reading and rows[0] not in self._parses:
+            reading, self._reading = self._reading, None
+            self._parses |= reading.result()
+        if rows[0] not in self._parses:
+            self._parses |= self._read(rows[:1])
+        if not self._reading and (rest := [row for row in rows if row not in self._parses]):
+            self._reading = _READER.submit(self._read, rest)
+
+    def _read(self, rows: list[int]) -> dict[int, list[Parse]]:
+        found = self.copy.treebank.results(self.advisor.items.loc[rows])
+        return {row: [Parse(result) for result in results] for row, results in found}
 
     def _begin(self, row: int) -> Narrowing:
         derivations = [parse.derivation for parse in self._parses[row]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from alhelpers.corpus.trees import Tree
 
 Name = tuple[int, int, str]  # a span, and a node's label or a leaf's entry
-_CHARACTER, _GAP, _ROW, _LINE = 6.4, 12, 34, 15  # pixels
+_CHARACTER, _GAP, _ROW, _LINE = 5.8, 8, 28, 15  # pixels
 
 
 class Placed(NamedTuple):
@@ -54,7 +54,7 @@ class Drawing:
         return [label, entry] if entry != label and entry in self._named else [label]
 
     def _width(self, node: Tree) -> float:
-        own = max(1.2 * _length(node.form), *(_length(name) for *_, name in self._names(node)))
+        own = max(1.3 * _length(node.form), *(_length(name) for *_, name in self._names(node)))
         return max(_CHARACTER * own + _GAP, sum(map(self._width, node.children)))
 
     def _place(self, node: Tree, left: float, y: float, above: Placed | None) -> Iterator[Placed]:
@@ -79,7 +79,7 @@ def draw(tree: Tree, marked: Collection[Name] = ()) -> str:
     return (
         f'<svg role="img" aria-label="A tree for: {sentence}" viewBox="0 0 {width} {floor + 8}" '
         f'width="{width}" fill="currentColor" style="max-width:100%;height:auto" '
-        'font-family="sans-serif" font-size="11" text-anchor="middle">'
+        'font-family="Arial, sans-serif" font-size="11" text-anchor="middle">'
         f"{drawing.branches()}{labels}{''.join(words)}</svg>"
     )
 

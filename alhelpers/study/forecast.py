@@ -33,6 +33,13 @@ class Forecast(NamedTuple):
             return f"none for {self.target:g}%, which looks out of reach: {self.refusal}"
         if self.refusal:
             return f"none for {self.target:g}%, since {self.refusal}"
+        if not self.more.high:
+            return f"{self.target:g}% seems to have been reached"
+        if not self.more[0]:
+            return (
+                f"{self.target:g}% may have been reached, or may need up to "
+                f"{self.more.high:,.0f} more decisions"
+            )
         return "{:g}% needs about {:,.0f} more decisions, and may need {:,.0f} to {:,.0f}".format(
             self.target, *self.more
         )
