@@ -35,8 +35,8 @@ announce:
 reproduce: announce $(READY) ## Run the study [CORPUS=dir|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0]
 	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
-report: $(READY) ## Build HTML from stored results alone [CORPUS=name] [PRESET=paper|quick] [OUT=dir]
-	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT"
+report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
+	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS"
 
 verify: $(READY) ## Run a corpus from an empty cache, and compare with the committed tables [CORPUS=spanish] [JOBS=n]
 	@$(BIN)/python -m alhelpers verify --corpus="$$CORPUS" $(SETTINGS) --jobs="$$JOBS"

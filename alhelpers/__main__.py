@@ -29,9 +29,15 @@ def reproduce(**options: Any) -> None:
     print(f"Open {build(study)}")
 
 
-def report(**options: Any) -> None:
-    """Write figures and a report from stored results alone."""
-    reproduce(stored=True, **options)
+def report(corpus: str = "", jobs: int = -1, **options: Any) -> None:
+    """Write figures and a report from stored results alone, by default of every corpus."""
+    from alhelpers.report import build, corpora
+
+    names = [corpus] if corpus else corpora.stored(**options)
+    studies = [Study(name, stored=True, **options) for name in names]
+    for study in studies:
+        print(f"Studying {study.name}.", *study.warnings, flush=True)
+    print(f"Open {build.build_site(studies, jobs)}")
 
 
 def verify(corpus: str = "spanish", **options: Any) -> None:
@@ -153,7 +159,7 @@ def processes(text: str) -> int:
 _SETTINGS = "preset batch subset variance folds seed"
 _COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
     reproduce: f"corpus out jobs scheduler {_SETTINGS}",
-    report: f"corpus out {_SETTINGS}",
+    report: f"corpus out jobs {_SETTINGS}",
     verify: f"corpus jobs {_SETTINGS}",
     notebooks: "out",
     corpus: "gold! grammar! out ace ace_options timeout jobs",

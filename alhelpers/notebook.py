@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+import PIL.Image
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from alhelpers import paths
+from alhelpers.cache import replacing
 from alhelpers.corpus import demo, downloads
 from alhelpers.errors import AlhelpersError
 from alhelpers.plots import style
-from alhelpers.report import limits
+from alhelpers.report import limits, markup
 from alhelpers.study import Study
 
 Named = TypeVar("Named", str, pd.DataFrame)
+_ON_SCREEN = 0.56  # of a figure's pixels
 _COMMON = {
     "corpus": str,
     "preset": str,
@@ -65,19 +68,28 @@ def say(markdown: str) -> None:
 def show(content: pd.DataFrame | str) -> None:
     """A whole table without its index, or some HTML. JupyterLab must not take `$` for TeX."""
     if isinstance(content, pd.DataFrame):
-        content = content.to_html(index=False, border=0, na_rep="–")
-    display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'))
+        content = markup.as_html(content)
+    _display(content)
+
+
+def _display(html: str, **for_the_site: Any) -> None:
+    wrapped = f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+    display(HTML(wrapped), metadata={markup.KEY: for_the_site})
 
 
 def show_figure(figure: Figure, study: Study) -> None:
     """Show a figure without keeping it."""
     signed = style.sign(figure, f"Corpus {study.name}.", study.warnings)
-    display(Image(style.png(signed), alt=figure.axes[0].get_title("left")))
+    display(Image(style.png(signed), alt=f"{style.title_of(figure)}. {figure.get_label()}"))
 
 
 def warn(*warnings: str) -> None:
     for warning in warnings:
-        show(f'<p style="color:{style.ALERT}"><b>{escape(warning)}</b></p>')
+        show(_warning(warning))
+
+
+def _warning(text: str) -> str:
+    return f'<p style="color:{style.ALERT}"><b>{escape(text)}</b></p>'
 
 
 class Page:
@@ -93,9 +105,9 @@ class Page:
         if not given["stored"]:
             given["corpus"] = path(given["corpus"])
         self.name, self.study = name, Study(**given, **parts)
-        show(f"<p>Corpus: <b>{escape(self.study.name)}</b></p>")
-        warn(*self.study.warnings)
-        if self.study.third_view != "conglom":
+        warnings = "".join(map(_warning, self.study.warnings))
+        _display(f"<p>Corpus: <b>{escape(self.study.name)}</b></p>{warnings}", hidden=True)
+        if self.study.third_view != "conglom" and name != "overview":
             say(
                 "This corpus has derivations alone, so the paper's third model, conglom, cannot be "
                 f"built. A model of word-to-word dependencies, **{self.study.third_view}**, stands "
@@ -132,24 +144,68 @@ class Page:
         warn("Stored results hold no sentences, so what follows is on the generated demo treebank.")
         return Study(demo.demo_profile(), jobs=self.study.jobs, folds=3)
 
-    def figure(self, name: str, figure: Figure, corpora: Collection[str] = ()) -> None:
-        """Show a figure, and keep it in `figures/<corpus>/` as PNG and PDF.
+    def figure(
+        self,
+        name: str,
+        figure: Figure,
+        corpora: Collection[str] = (),
+        caption: str = "",
+        data: str = "",
+    ) -> None:
+        """Show a figure, and `keep` it. `data` names the CSV files that it comes from."""
+        self.keep(name, figure, corpora, caption)
+        self._show(name, data, again=False)
+
+    def keep(
+        self, name: str, figure: Figure, corpora: Collection[str] = (), caption: str = ""
+    ) -> None:
+        """Write a figure in `figures/<corpus>/`, as PNG and PDF.
 
         One that shows the stored results of other `corpora` carries their names instead.
         """
-        if corpora:
+        if set(corpora) - {self.study.name}:
             source, warnings = f"Corpora {', '.join(corpora)}.", []
         else:
             source, warnings = f"Corpus {self.study.name}.", self.study.warnings
         if self.study.third_view != "conglom":
             style.reword(figure, self.named)
         source += f" Drawn by notebooks/{self.name}.ipynb."
-        style.save(figure, self._figures / name, source, warnings)
-        self.recall(name, figure.axes[0].get_title("left") or name)
+        caption = f"{style.title_of(figure)}. {self.named(caption)}".strip()
+        style.save(figure, self._figures / name, source, warnings, caption)
 
-    def recall(self, name: str, description: str) -> None:
-        """Show a figure that has been kept."""
-        display(Image((self._figures / f"{name}.png").read_bytes(), alt=description))
+    def recall(self, name: str, description: str = "", data: str = "") -> None:
+        """Show a figure that another notebook has kept, if it has."""
+        if (self._figures / f"{name}.png").is_file():
+            self._show(name, data, again=True, description=description)
+
+    def table(
+        self,
+        name: str,
+        table: pd.DataFrame,
+        caption: str,
+        data: str = "",
+        shade: pd.DataFrame | None = None,
+        keep: bool = True,
+    ) -> None:
+        """Show a table, and `keep` it in `figures/<corpus>/` as LaTeX: not if it quotes text."""
+        signed = [caption, f"Report on {self.study.name}.", *self.study.warnings]
+        latex = markup.as_latex(table, " ".join(signed))
+        if keep:
+            with replacing(self._figures / f"{name}.tex") as draft:
+                draft.write_text(latex, "ascii")
+        html = f'<div id="{escape(name)}">{markup.as_html(table, escape(caption), shade)}</div>'
+        _display(html, table=name, latex=latex, data=data.split())
+
+    def _show(self, name: str, data: str, again: bool, description: str = "") -> None:
+        file = self._figures / f"{name}.png"
+        with PIL.Image.open(file) as image:
+            caption = str(image.info.get("Title", description))
+            alt = str(image.info.get("Description") or caption)
+            width, height = (round(side * _ON_SCREEN) for side in image.size)
+        own = {"figure": name, "caption": caption, "alt": alt, "width": width, "height": height}
+        own |= {"again": again, "data": data.split()}
+        display(Image(file.read_bytes(), width=width, alt=alt), metadata={markup.KEY: own})
+        _display(f"<small>{escape(caption)}</small>", hidden=True)
 
     @property
     def _figures(self) -> Path:
@@ -157,4 +213,4 @@ class Page:
 
     def close(self) -> None:
         """The corpus's limits, and what produced the results."""
-        show(limits.footer(self.study.provenance, self.study.results))
+        _display(limits.footer(self.study.provenance, self.study.results), hidden=True)

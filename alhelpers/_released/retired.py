@@ -50,3 +50,6 @@ def precompile() -> None:
 
 
 fit_something = precompile
+
+
+RESAMPLES = 252  # the halves of ten folds

@@ -1,7 +1,6 @@
-"""Learning curves, with bands and direct labels."""
+"""Learning curves, with their bands and the places where they reach each level."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
-from alhelpers.plots.style import GREY, colour, dashes, styled
+from alhelpers.plots.style import GREY, LINE, colour, dashes, legend, plate, styled
 from alhelpers.study.statistics import by_name, on_common_axis
 
 
@@ -22,59 +21,72 @@ def learning_curves(
     levels: Mapping[str, float] | None = None,
     end: float = 0,
 ) -> Figure:
-    """The mean over folds of the named curves, with 95% bands, to `end` or as far as all go."""
-    figure = Figure(figsize=(8, 4.6))
-    axes, named = figure.subplots(), by_name(curves)
+    """The mean over folds of the named curves, with 95% bands.
+
+    They are drawn to `end`, or else as far as all go, and past each one's crossing of any level.
+    """
+    figure = plate(title, 1.9, below=0.42 + LINE * ((len(names) + 1) // 2))
+    axes, named, levels = figure.axes[0], by_name(curves), levels or {}
     drawn = {name: on_common_axis(named[name], unit) for name in names}
-    end = end or min(costs[-1] for costs, _ in drawn.values())
-    labels, early, highest, stops = [], [], [], {}
+    reached = {name: _crossings(*drawn[name], levels) for name in names}
+    crossings = [cost for own in reached.values() for cost in own.values()]
+    ends = [costs[-1] for costs, _ in drawn.values()]
+    end = end or min(max(ends), max(min(ends), 1.08 * max(crossings, default=0)))
+    # The first few sentences would squeeze the part where methods differ into a sliver.
+    start = min([end / 25, *(0.7 * cost for cost in crossings)])
+    what, said = unit.replace("discriminants", "decisions"), []
     for name, (all_costs, all_folds) in drawn.items():
-        stops[name] = min(all_costs[-1], end)
-        costs = np.linspace(all_costs[0], stops[name], 400)
+        costs = np.linspace(max(all_costs[0], start), min(all_costs[-1], end), 300)
         folds = np.array([np.interp(costs, all_costs, fold) for fold in all_folds])
         mean, n = folds.mean(axis=0), len(folds)
         band = stdtrit(n - 1, 0.975) * folds.std(axis=0, ddof=1) / n**0.5 if n > 1 else 0
         method, model = named[name].iloc[0][["method", "model"]]
-        axes.fill_between(costs, mean - band, mean + band, color=colour(method), alpha=0.11, lw=0)
-        axes.plot(costs, mean, ls=dashes(model), color=colour(method), lw=1.8)
-        labels.append((mean[-1], name, colour(method), dashes(model)))
-        early.append(mean[len(mean) // 25])
-        highest.append(mean.max())
-    # The first few sentences would squeeze the part where methods differ into a sliver.
-    bottom, top = np.mean(early) - 3, max([*highest, *(levels or {}).values()]) + 1.5
-    axes.set(xlim=(0, end), ylim=(bottom, top), title=title)
-    axes.set(xlabel=f"{unit.capitalize()} annotated", ylabel="Exact match on the test fold (%)")
-    for name, level in (levels or {}).items():
-        axes.axhline(level, color=GREY, lw=0.6, ls=(0, (1, 3)))
-        axes.annotate(f" {name} {level:.1f}", (0, level), va="bottom", fontsize=8, color=GREY)
-    label_ends(axes, labels, stops)
+        ink, own = colour(method, model), {k: x for k, x in reached[name].items() if x <= end}
+        axes.fill_between(costs, mean - band, mean + band, color=ink, alpha=0.11, lw=0)
+        axes.plot(costs, mean, ls=dashes(model), color=ink, label=name)
+        axes.plot(
+            [*own.values()], [levels[k] for k in own], "o", color=ink, mec="white", mew=0.4, ms=4
+        )
+        passes = "".join(f"reaches the {k} level at {cost:,.0f}, " for k, cost in own.items())
+        said.append(
+            f"{name} {passes}{'and ' if own else ''}has {mean[-1]:.1f}% at {costs[-1]:,.0f}."
+        )
+    for name, level in levels.items():
+        axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
+        axes.annotate(f" {name} {level:.1f}", (0, level), va="bottom", fontsize=5.5, color=GREY)
+    axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel="Accuracy (%)")
+    axes.locator_params(nbins=5)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    legend(axes)
+    figure.set_label(f"Curves of accuracy against {what}. {' '.join(said)}")
     return figure
 
 
-def label_ends(
-    axes: Axes,
-    labels: Sequence[tuple[float, str, str, Any]],
-    stops: Mapping[str, float] | None = None,
-) -> None:
-    """Write each (height, text, colour, dashes) at the right edge, clear of the one above.
+def _crossings(
+    costs: np.ndarray, folds: np.ndarray, levels: Mapping[str, float]
+) -> dict[str, float]:
+    mean, found = folds.mean(axis=0), {}
+    for name, level in levels.items():
+        if (mean >= level).any():
+            after = int(np.argmax(mean >= level))
+            around = slice(max(after - 1, 0), after + 1)
+            found[name] = float(np.interp(level, mean[around], costs[around]))
+    return found
 
-    A line that `stops` well before the edge is labelled where it does.
-    """
+
+def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, str]]) -> None:
+    """Write each (height, text, colour, dashes) at the right edge, clear of the one above."""
     bottom, top = axes.get_ylim()
     end, place = axes.get_xlim()[1], np.inf
-    for height, text, ink, line in sorted(labels, key=lambda label: -label[0]):
-        stop = (stops or {}).get(text, end)
-        # A long leader must not pass for more of the curve.
-        leader = {"lw": 1, "ls": line} if stop == end else {"lw": 0.5, "ls": (0, (1, 3))}
+    for height, text, ink, line in sorted(labels, reverse=True):
         place = min(height, place - 0.055 * (top - bottom))
         axes.annotate(
             text,
-            (stop, height),
-            (stop + 0.07 * end if stop < 0.6 * end else 1.07 * end, place),
+            (end, height),
+            (1.07 * end, place),
             color=ink,
             va="center",
             weight="bold",
             annotation_clip=False,
-            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1},
-            arrowprops={"arrowstyle": "-", "color": ink, "relpos": (0, 0.5)} | leader,
+            arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": line, "relpos": (0, 0.5)},
         )

@@ -1,5 +1,6 @@
 """One look for all figures, and one colour for each method."""
 
+import textwrap
 import zlib
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -8,11 +9,15 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox, offset_copy
 
 from alhelpers.cache import replacing
+from alhelpers.study import notices
 
 P = ParamSpec("P")
 INK, GREY, ALERT = "#222222", "#6b6b6b", "#a32800"
@@ -36,22 +41,89 @@ COLOURS = {
 }
 _SPARE = ["#AA4499", "#117733", "#997700", "#6699CC"]
 DASHES = {"product": "-", "config": "--", "ngram": ":", "conglom": "-."}
+_MODELS = {"config": "#B07A00", "ngram": "#117733", "conglom": "#AA4499"}
+COLUMN, WIDE = 3.03, 6.3  # inches: one column of an ACL paper, and both
+LINE = 0.115  # inches, for a line of text
 _STYLE = {
-    "font.size": 10,
+    "font.size": 6.5,
     "text.color": INK,
     "text.parse_math": False,  # a `$` in a corpus's name is a dollar
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
     "axes.titlelocation": "left",
-    "axes.titlesize": 11,
+    "axes.titlesize": 6.5,
     "axes.titleweight": "bold",
-    "figure.constrained_layout.use": True,
-    "pdf.fonttype": 42,
+    "axes.titlepad": 3,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "ps.fonttype": 42,
 }
+_SIGNATURE = "signature"
 
 
-def colour(method: str) -> str:
+class Plate(Figure):
+    """A figure that keeps its fonts and its signature, however it is saved.
+
+    Its label describes it for a reader who cannot see it.
+    """
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+        options.setdefault("bbox_inches", self.frame)
+        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+            super().savefig(*arguments, **options)
+
+    @property
+    def frame(self) -> Bbox:
+        lines = sum(t.get_text().count("\n") + 1 for t in self.texts if t.get_gid() == _SIGNATURE)
+        return Bbox.from_extents(0, -0.1 * lines - 0.03, *self.get_size_inches())
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
+def plate(
+    title: str,
+    height: float,
+    panels: int = 1,
+    left: float = 0.42,
+    right: float = 0.16,
+    above: float = 0.06,
+    below: float = 0.36,
+    width: float = COLUMN,
+) -> Plate:
+    """Panels of this height, one below the other. Margins are fixed, which halves the drawing."""
+    heading = wrapped(title, 14.5 * width)
+    top, gap = 0.04 + 0.13 * len(heading.splitlines()) + above, 0.38
+    whole = top + panels * height + (panels - 1) * gap + below
+    figure = Plate(figsize=(width, whole))
+    margins = {"left": left / width, "right": 1 - right / width, "hspace": gap / height}
+    figure.subplots(panels, gridspec_kw=margins | {"top": 1 - top / whole, "bottom": below / whole})
+    place: dict[str, Any] = {"x": 0.02 / width, "y": 1 - 0.03 / whole, "ha": "left", "va": "top"}
+    figure.suptitle(heading, size=7.5, weight="bold", **place)
+    return figure
+
+
+def wrapped(text: str, characters: float) -> str:
+    return textwrap.fill(text, int(characters), break_on_hyphens=False)
+
+
+def legend(axes: Axes, columns: int = 2) -> None:
+    """Below the axis's label, where it can hide nothing. Each of its rows needs a `LINE`."""
+    below = offset_copy(axes.transAxes, axes.get_figure(root=True), -0.3, -0.33)
+    place: dict[str, Any] = {"bbox_to_anchor": (0, 0), "bbox_transform": below, "borderpad": 0}
+    axes.legend(loc="upper left", ncols=columns, frameon=False, labelspacing=0.25, **place)
+
+
+def colour(method: str, model: str = "product") -> str:
+    """A method's. Random sampling's curves for single models have their model's."""
+    if method == "random" and model != "product":
+        return _MODELS.get(model, _SPARE[zlib.crc32(model.encode()) % len(_SPARE)])
     return COLOURS.get(method, _SPARE[zlib.crc32(method.encode()) % len(_SPARE)])
 
 
@@ -60,58 +132,63 @@ def dashes(model: str) -> Any:
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Draw in our style, and sign the figure with the warnings of the table that it shows."""
+
     @wraps(draw)
     def in_style(*args: P.args, **kwargs: P.kwargs) -> Figure:
         with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-            return draw(*args, **kwargs)
+            figure = draw(*args, **kwargs)
+        tables = [a for a in (*args, *kwargs.values()) if isinstance(a, pd.DataFrame)]
+        return sign(figure, "", notices.carried_by(tables[0])) if tables else figure
 
     return in_style
 
 
-@styled
 def sign(figure: Figure, source: str, warnings: Sequence[str]) -> Figure:
-    """Write the source and any warnings under the figure."""
-    line = 0.17 / figure.get_figheight()
-    for k, text in enumerate([*warnings, source]):
-        style = {"color": ALERT, "weight": "bold"} if k < len(warnings) else {"color": GREY}
-        figure.text(0.01, -line * (k + 0.3), text, fontsize=8, va="top", fontdict=style)
+    """Write any warnings and the source under the figure, in place of earlier ones."""
+    for old in [text for text in figure.texts if text.get_gid() == _SIGNATURE]:
+        old.remove()
+    (width, height), lines = figure.get_size_inches(), 0
+    for k, text in enumerate(filter(None, [*warnings, source])):
+        font = {"color": ALERT, "weight": "bold"} if k < len(warnings) else {"color": GREY}
+        text = wrapped(text, (17 if k < len(warnings) else 22) * width)
+        place = 0.02 / width, -0.1 * lines / height
+        figure.text(*place, text, font, size=5.5, va="top", gid=_SIGNATURE, parse_math=False)
+        lines += len(text.splitlines())
     return figure
+
+
+def title_of(figure: Figure) -> str:
+    return " ".join((figure.get_suptitle() or figure.axes[0].get_title("left")).split())
 
 
 def reword(figure: Figure, change: Callable[[str], str]) -> None:
     """Pass the labels of a figure through `change`."""
+    figure.set_label(change(str(figure.get_label())))
     for axes in figure.axes:
-        for text in axes.texts:
-            text.set_text(change(text.get_text()))
         for axis in (axes.xaxis, axes.yaxis):
             labels = [label.get_text() for label in axis.get_ticklabels()]
             if (changed := [*map(change, labels)]) != labels:
                 axis.set_ticks(axis.get_ticklocs(), changed)
+    for text in figure.findobj(Text):
+        text.set_text(change(text.get_text()))
 
 
-def save(figure: Figure, stem: Path, source: str, warnings: Sequence[str]) -> Path:
-    """Write PNG and PDF, signed. Returns the PNG."""
+def save(
+    figure: Figure, stem: Path, source: str, warnings: Sequence[str], caption: str = ""
+) -> Path:
+    """Write PNG and PDF, signed. Returns the PNG, which also holds the caption and description."""
     sign(figure, source, warnings)
-    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        frame = _laid_out(figure)
-        # With no dates or versions inside, the same results give the same bytes.
-        for kind, blank in (("pdf", "CreationDate"), ("png", "Software")):
-            file = stem.parent / f"{stem.name}.{kind}"
-            with replacing(file) as draft:
-                figure.savefig(draft, dpi=140, bbox_inches=frame, metadata={blank: None})
+    FigureCanvasAgg(figure)
+    words = {"Title": caption or title_of(figure), "Description": figure.get_label()}
+    # With no dates or versions inside, the same results give the same bytes.
+    for kind, metadata in ("pdf", {"CreationDate": None}), ("png", words | {"Software": None}):
+        file = stem.parent / f"{stem.name}.{kind}"
+        with replacing(file) as draft, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+            figure.savefig(draft, bbox_inches=getattr(figure, "frame", "tight"), metadata=metadata)
     return file
 
 
-def _laid_out(figure: Figure) -> Bbox:
-    """Lay the figure out once for all formats, and return its frame. This is most of the work."""
-    FigureCanvasAgg(figure)
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    with mpl.rc_context({"figure.constrained_layout.use": False}):  # or None would mean that
-        figure.set_layout_engine(None)
-    return figure.get_tightbbox().padded(0.1)
-
-
 def png(figure: Figure) -> bytes:
-    figure.savefig(stream := BytesIO(), dpi=140, bbox_inches="tight")
+    figure.savefig(stream := BytesIO(), dpi=190, bbox_inches=getattr(figure, "frame", "tight"))
     return stream.getvalue()

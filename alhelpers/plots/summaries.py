@@ -5,25 +5,29 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from alhelpers.plots.style import GREY, INK, colour, styled
+from alhelpers.corpus.inventory import MAX_PARSES
+from alhelpers.plots.style import GREY, INK, LINE, colour, plate, styled, wrapped
+from alhelpers.study.statistics import Estimate
 
 
 @styled
 def histograms(counts: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(9, 2.8))
-    titles = {"length": "Words", "parses": "Parses", "cost": "Discriminant cost"}
-    for axes, (quantity, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+    figure, said = plate("How the sentences vary", 0.7, 3, left=0.48, above=0.18, below=0.3), []
+    titles = {"length": "Words", "parses": "Parses", "cost": "Decisions"}
+    for axes, (quantity, title) in zip(figure.axes, titles.items(), strict=True):
         rows = counts[counts["quantity"] == quantity]
+        values, commonest = rows["value"], rows["value"][rows["sentences"].idxmax()]
+        said.append(f"{title} run from {values.min()} to {values.max()}, most often {commonest}.")
         if quantity == "parses":
-            bins = 2 ** np.log2(rows["value"]).astype(int)
-            rows = rows.groupby(bins)["sentences"].sum().reset_index()
-            axes.bar([f"{n}+" for n in rows["value"]], rows["sentences"], color=GREY)
-            axes.tick_params("x", labelsize=8, rotation=45)
+            sums = rows.groupby(np.log2(values).astype(int))["sentences"].sum()
+            names = [f"{2**k}–{min(2 ** (k + 1) - 1, MAX_PARSES)}" for k in sums.index]
+            axes.bar(sums.index, sums, color=GREY, tick_label=names)
+            axes.tick_params("x", labelsize=5, rotation=20, pad=1)
         else:
-            axes.bar(rows["value"], rows["sentences"], color=GREY)
+            axes.bar(values, rows["sentences"], color=GREY)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.set_title(title)
-    figure.axes[0].set_ylabel("Sentences")
+        axes.set(title=title, ylabel="Sentences")
+    figure.set_label(f"Three histograms of the sentences. {' '.join(said)}")
     return figure
 
 
@@ -31,25 +35,46 @@ def histograms(counts: pd.DataFrame) -> Figure:
 def intervals(
     estimates: pd.DataFrame, title: str, xlabel: str, method: str = "", zero: bool = True
 ) -> Figure:
-    """One row for each label in the index. Columns: value, low, high and, if wanted, paper."""
-    figure = Figure(figsize=(8, 1.1 + 0.36 * len(estimates)))
-    axes, ink = figure.subplots(), colour(method) if method else INK
-    known = estimates.replace([np.inf, -np.inf], np.nan)
+    """One row for each label in the index. Columns: value, low and high.
+
+    These may follow: paper, a method for its colour, and above and below for a range to shade.
+    """
+    labels = [wrapped(str(label), 58) for label in estimates.index]
+    places = np.cumsum([len(label.splitlines()) + 1.15 for label in labels]) - 0.6
+    keys = ["● ours, with its 95% interval"]
+    if "paper" in estimates and estimates["paper"].notna().any():
+        keys.append("◇ the paper's")
+    if "above" in estimates:
+        keys.append("shaded: what the claim needs")
+    xlabel = f"{wrapped(xlabel, 58)}\n{wrapped(';  '.join(keys), 58)}"
+    bottom, below = places[-1] + 0.7, 0.22 + LINE * len(xlabel.splitlines())
+    figure = plate(title, LINE * bottom, left=0.1, right=1.02, above=0.02, below=below)
+    axes, said = figure.axes[0], []
+    known = estimates.select_dtypes("number").replace([np.inf, -np.inf], np.nan)
     numbers = np.append(known.to_numpy(float).ravel(), [0, 1] if zero else [])
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     low, high = low - 0.06 * (high - low) - 0.1, high + 0.06 * (high - low) + 0.1
-    for y, (_, row) in enumerate(estimates.iterrows()):
-        text = "not reached"
-        if not np.isnan(row["value"]):
-            axes.plot(np.clip([row["low"], row["high"]], low, high), [y, y], color=ink, lw=1.5)
-            axes.plot(row["value"], y, "o", color=ink)
-            text = f"{row['value']:.1f} [{row['low']:.1f}, {row['high']:.1f}]".replace("inf", "∞")
-        axes.annotate(f"  {text}", (high, y), va="center", annotation_clip=False)
-    if "paper" in estimates:
-        axes.plot(estimates["paper"], range(len(estimates)), "D", mfc="white", color=GREY)
-        xlabel += "    ● ours, with 95% interval    ◇ the paper's"
-    if zero:
-        axes.axvline(0, color=GREY, lw=0.8)
-    axes.set_yticks(range(len(estimates)), estimates.index)
-    axes.set(xlim=(low, high), ylim=(len(estimates) - 0.5, -0.5), title=title, xlabel=xlabel)
+    for y, label, (_, row) in zip(places, labels, estimates.iterrows(), strict=True):
+        ink = colour(own) if (own := row.get("method", method)) else INK
+        estimate = Estimate(*row[["value", "low", "high"]])
+        if "above" in row:
+            needed = np.clip([row["above"], row["below"]], low, high)
+            axes.fill_between(needed, y - 0.45, y + 0.45, color="#cfe5f5", lw=0)
+        if zero:
+            axes.plot([0, 0], [y - 0.55, y + 0.55], color=GREY, lw=0.6)
+        ends = np.clip(estimate[1:], low, high)
+        axes.plot(ends, [y, y], color=ink)
+        for end, edge, marker in zip(estimate[1:], ends, "<>", strict=True):
+            if np.isinf(end):
+                axes.plot(edge, y, marker, color=ink, clip_on=False)
+        axes.plot(estimate.value, y, "o", color=ink, ms=3.5)
+        axes.plot(row.get("paper", np.nan), y, "D", mfc="white", mew=0.6, color=GREY, zorder=1.9)
+        axes.text(low, y - 0.5, label, va="bottom")
+        axes.text(high, y, f" {estimate.bounded()}", va="center", size=6)
+        said.append(f"{' '.join(label.split())}: {estimate.bounded()}.")
+    axes.set(xlim=(low, high), ylim=(bottom, 0), yticks=[])
+    axes.set_xlabel(xlabel, loc="left", color=GREY)
+    axes.locator_params("x", nbins=5)
+    axes.spines["left"].set_visible(False)
+    figure.set_label(f"Estimates with their 95% intervals. {' '.join(said)}")
     return figure

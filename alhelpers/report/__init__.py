@@ -1,4 +1,4 @@
-"""From results to what is read: `tables`, `words`, a `comparison`, and HTML `pages`.
+"""From results to what is read: `tables`, `words`, the `evidence`, a `summary` and a `glossary`.
 
-`build` runs the notebooks in turn, and renders each.
+`build` runs the notebooks, `markup` sets their tables, and `pages` makes a site of them.
 """

@@ -1,12 +1,17 @@
-"""Running the study's notebooks in turn, and rendering them."""
+"""Running the study's notebooks, and making a site of them."""
 
+import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import joblib
 import nbformat
 import papermill
 from jupyter_client import KernelManager
@@ -33,16 +38,25 @@ def kernel(folder: Path) -> Iterator[KernelManager]:
     manager.start_kernel(cwd=str(folder), extra_arguments=quiet)
     try:
         yield manager
-    finally:
+    except BaseException:
         manager.shutdown_kernel()
+        raise
+    # `shutdown_kernel` would interrupt it first, of which an idle kernel may complain.
+    manager.request_shutdown()
+    manager.finish_shutdown()
+    manager.cleanup_resources()
 
 
 def execute(
     notebook: Path, output: Path, manager: KernelManager | None = None, **parameters: object
 ) -> None:
+    """Run a notebook. From stored results, the cells that invite a trial on sentences are cut."""
     if manager is None:
         with kernel(notebook.parent) as own:
             return execute(notebook, output, own, **parameters)
+    content = nbformat.read(notebook, 4)
+    if parameters.get("stored"):
+        content.cells = [c for c in content.cells if "trial" not in c.metadata.get("tags", ())]
     client = manager.blocking_client()
     client.start_channels()
     client.wait_for_ready()
@@ -50,7 +64,7 @@ def execute(
     client.stop_channels()
     try:
         papermill.execute_notebook(
-            _literal(notebook),
+            content,
             _literal(output),
             parameters,
             kernel_name="python3",
@@ -86,26 +100,69 @@ def parameters_of(study: Study) -> dict[str, Any]:
 
 def _can_be_drawn(notebook: Path, study: Study) -> bool:
     """A notebook's metadata names the table that results of an earlier release may lack."""
-    table = nbformat.read(notebook, 4).metadata.get("needs")
+    table = json.loads(notebook.read_bytes())["metadata"].get("needs")
     return table is None or table in study.results
 
 
 def build(study: Study) -> Path:
     """Write the study's results, figures and report. Returns the report's index."""
-    folder, titles = study.out / "reports" / study.name, dict[str, str]()
-    if not study.stored:
-        print(study.treebank, flush=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "index.html").unlink(missing_ok=True)  # a failed run must not look finished
-    with kernel(notebooks()[0].parent) as manager:
-        for notebook in notebooks():
-            if study.stored and not _can_be_drawn(notebook, study):
-                print(f"{notebook.name}: left out, since these results are from before it")
-                continue
-            print(notebook.name, flush=True)
-            execute(notebook, folder / notebook.name, manager, **parameters_of(study))
-            titles[notebook.stem] = pages.write_page(folder / notebook.name, study)
-        overview = paths.find("notebooks/overview.ipynb")
-        execute(overview, folder / "index.ipynb", manager, **parameters_of(study))
-    pages.write_index(folder / "index.html", study, titles)
-    return folder / "index.html"
+    return build_site([study])
+
+
+def build_site(studies: Sequence[Study], jobs: int = -1) -> Path:
+    """Write the reports of some studies under one `out`. Returns the first one's index."""
+    site, plans = studies[0].out / "reports", {study: _plan(study) for study in studies}
+    for study in studies:
+        if not study.stored:
+            print(study.treebank, flush=True)
+        (site / study.name).mkdir(parents=True, exist_ok=True)
+        (site / study.name / "index.html").unlink(missing_ok=True)  # a failed run is not finished
+    overview, folder = paths.find("notebooks/overview.ipynb"), notebooks()[0].parent
+    stopped = threading.Event()
+
+    def run(tasks: Iterable[tuple[Study, Path]], manager: KernelManager) -> None:
+        for study, notebook in takewhile(lambda _: not stopped.is_set(), tasks):
+            print(f"{study.name}: " if len(studies) > 1 else "", notebook.name, sep="", flush=True)
+            name = "index.ipynb" if notebook == overview else notebook.name
+            execute(notebook, site / study.name / name, manager, **parameters_of(study))
+
+    tasks = [(study, notebook) for study in studies for notebook in (*plans[study], overview)]
+    with ExitStack() as stack:
+        count = min(len(studies), joblib.effective_n_jobs(jobs))
+        # In turn, since kernels that start side by side race for ports.
+        kernels = [stack.enter_context(kernel(folder)) for _ in range(count)]
+        if count == 1:
+            run(tasks, kernels[0])
+        else:
+            threads = stack.enter_context(ThreadPoolExecutor(count))
+            stack.callback(stopped.set)
+            # A notebook that recalls the figures of others waits for them.
+            for stage in (False, True):
+                queue = iter([task for task in tasks if _recalls(task[1]) == stage])
+                for done in as_completed([threads.submit(run, queue, own) for own in kernels]):
+                    done.result()
+    others = {
+        index.parent.name: [page.stem for page in index.parent.glob("*.html")]
+        for index in sorted(site.glob("*/index.html"))
+    }
+    others = {
+        study.name: [notebook.stem for notebook in plans[study]] for study in studies
+    } | others
+    for study in studies:
+        pages.write_site(site / study.name, study, others[study.name], others)
+    pages.write_entrance(site, "verbmobil" if "verbmobil" in others else studies[0].name)
+    return site / studies[0].name / "index.html"
+
+
+def _plan(study: Study) -> list[Path]:
+    planned = []
+    for notebook in notebooks():
+        if study.stored and not _can_be_drawn(notebook, study):
+            print(f"{notebook.name}: left out of {study.name}, whose results are from before it")
+        else:
+            planned.append(notebook)
+    return planned
+
+
+def _recalls(notebook: Path) -> bool:
+    return "page.recall(" in notebook.read_text("utf-8")

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from alhelpers import parts, plots
 from alhelpers.errors import AlhelpersError
-from alhelpers.report import tables
+from alhelpers.report import markup, tables, words
 from alhelpers.selection import Method
 from alhelpers.study import Study
 from alhelpers.study.published import LEVELS
@@ -41,8 +41,9 @@ class Comparison:
         png = base64.b64encode(plots.style.png(self.figure)).decode()
         return (
             f'<div class="mathjax_ignore tex2jax_ignore"><p><b>{escape(self.summary)}</b></p>'
-            f'{wide.to_html(index=False, border=0)}<img alt="The learning curves" '
-            f'src="data:image/png;base64,{png}"></div>'
+            f'{markup.as_html(wide)}<figure><img alt="{escape(str(self.figure.get_label()))}" '
+            f'src="data:image/png;base64,{png}"><figcaption>Mean learning curves, with 95% bands.'
+            "</figcaption></figure></div>"
         )
 
 
@@ -71,9 +72,11 @@ def compare(
     summary = f"{name} and {rivals[0]} reach no level in common."
     if levels:
         summary = (
-            f"{name} saves {saving} percent of the discriminants of {rivals[0]}, as the mean over "
+            f"{name} saves {saving} percent of the decisions of {rivals[0]}, as the mean over "
             f"the levels that both reach ({', '.join(levels)})."
         )
+        if not (saving.low > 0 or saving.high < 0):
+            summary += f" {words.UNSETTLED}"
     heights = {level: costs.level(level) for level in LEVELS}
     title = f"{name} beside the paper's methods"
     figure = plots.learning_curves(curves, [*rivals, own], title, levels=heights)

@@ -1,14 +1,20 @@
 """The results of several corpora, side by side."""
 
+import re
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
 from alhelpers import paths
-from alhelpers.report import limits, tables
+from alhelpers.errors import AlhelpersError
+from alhelpers.report import evidence, limits, tables, words
+from alhelpers.report.markup import Link
 from alhelpers.study import Study
-from alhelpers.study.claims import FAILS, HOLDS
+from alhelpers.study.claims import FAILS, HOLDS, STATEMENTS, spoken
 from alhelpers.study.results import Results
 
 Corpora = Mapping[str, Results]
@@ -26,6 +32,27 @@ def committed(study: Study, having: str = "claims") -> dict[str, Results]:
     return dict(sorted(found.items(), key=lambda pair: -_size(pair[1])))
 
 
+def stored(out: str = "", **settings: Any) -> list[str]:
+    """The corpora for a report: the committed ones, or those that were run with these settings."""
+    suffix = Study(".", out=out, **settings).settings.suffix
+    if not suffix:
+        return list(committed(Study(out=out, stored=True)))
+    folder = Path(out or paths.project_root()).expanduser() / "data/results"
+    names = sorted(file.parent.name for file in folder.glob("*/claims.csv"))
+    if found := [name.removesuffix(suffix) for name in names if name.endswith(suffix)]:
+        return found
+    raise AlhelpersError(
+        f"{folder}: no corpus has finished results whose name ends in {suffix}. Run "
+        "`make reproduce` with the same settings first."
+    )
+
+
+def beside(study: Study, having: str = "claims") -> dict[str, Results]:
+    """The corpora that a study's report shows. A demo or a quick run stands beside no real one."""
+    own = {study.name: study.results} if having in study.results else {}
+    return own if study.warnings else committed(study, having) | own
+
+
 def _size(results: Results) -> float:
     return tables.group(results["corpus"], "corpus")["sentences"]
 
@@ -39,8 +66,8 @@ def description(corpora: Corpora) -> pd.DataFrame:
     for name, results in corpora.items():
         size = tables.group(results["corpus"], "corpus")
         columns[name] = {
-            "Language": about(results).get("language", "–"),
-            "Text": about(results).get("text", "–"),
+            "Language": about(results).get("language", "not given"),
+            "Text": about(results).get("text", "not given"),
             "Sentences": f"{size['sentences']:,.0f}",
             "Words per sentence": f"{size['words']:.1f}",
             "Parses per sentence": f"{size['parses']:.1f}",
@@ -55,7 +82,7 @@ def table_1(corpora: Corpora) -> pd.DataFrame:
     columns = {"The paper's": next(iter(each.values()))["paper"]}
     columns |= {name: table["value"] for name, table in each.items()}
     table = pd.DataFrame(columns).loc[tables.MODELS].map(tables.number, form=".2f")
-    return table.rename({"conglom": "third model"}).reset_index(names="Exact match (%)")
+    return table.rename({"conglom": "third model"}).reset_index(names="Accuracy (%)")
 
 
 def main_savings(corpora: Corpora) -> pd.DataFrame:
@@ -65,22 +92,34 @@ def main_savings(corpora: Corpora) -> pd.DataFrame:
     return table.rename(columns={"measured": "value"})
 
 
+def verdicts(corpora: Corpora) -> pd.DataFrame:
+    """Each claim's verdict on each corpus, with its deciding figure and a link to its evidence."""
+    table = {"Claim": [f"{number}. {statement}" for number, statement in STATEMENTS.items()]}
+    for name, results in corpora.items():
+        claims, cells = results["claims"], []
+        figures = tables.measured(claims)
+        for row, verdict, figure in zip(claims.itertuples(), spoken(claims), figures, strict=True):
+            unit = "%" if row.quantity.startswith("%") else " points"
+            figure = re.sub(r"(?<=\d)(?= \[|;)", unit, figure, count=1)
+            href = f"../{quote(name)}/05-claims.html#claim-{row.claim}"
+            cells.append(Link(f"{verdict}\n{figure}", href))
+        table[name] = cells  # type: ignore[assignment]
+    return pd.DataFrame(table)
+
+
 def travel(corpora: Corpora) -> str:
     """In Markdown, which claims hold on all corpora, which on some, and which are contradicted."""
-    verdicts = pd.DataFrame(
-        {n: r["claims"].set_index("claim")["verdict"] for n, r in corpora.items()}
-    )
-    statements = next(iter(corpora.values()))["claims"].set_index("claim")["statement"]
+    found = pd.DataFrame({n: r["claims"].set_index("claim")["verdict"] for n, r in corpora.items()})
     groups: dict[str, list[str]] = {
-        "These travel: they hold on every corpus": [],
+        "These hold on every corpus": [],
         "These hold on some corpora, and the others cannot tell": [],
-        "These do not travel: some corpus contradicts them": [],
+        "Some corpus contradicts these": [],
         "No corpus settles these": [],
     }
     everywhere, somewhere, contradicted, unsettled = groups.values()
-    for claim, row in verdicts.iterrows():
-        holds, fails = (", ".join(row.index[row == kind]) for kind in (HOLDS, FAILS))
-        line = f"- {statements[claim]} (claim {claim})."
+    for claim, row in found.iterrows():
+        holds, fails = (words.listed(map(literal, row.index[row == v])) for v in (HOLDS, FAILS))
+        line = f"- {STATEMENTS[claim]} ([claim {claim}](#claim-{claim}))."
         if fails:
             contradicted.append(f"{line} It fails on {fails}, and holds on {holds or 'none'}.")
         elif set(row) == {HOLDS}:
@@ -92,12 +131,28 @@ def travel(corpora: Corpora) -> str:
     return "\n\n".join(f"**{title}.**\n\n" + "\n".join(own) for title, own in groups.items() if own)
 
 
+def changes(corpora: Corpora) -> pd.DataFrame:
+    """Where a corpus's verdict is not the first one's, and why."""
+    (_, reference), *others = corpora.items()
+    rows = [
+        (claim, name, cause)
+        for name, results in others
+        for claim, cause in evidence.changes(reference["evidence"], results["evidence"])
+    ]
+    table = pd.DataFrame(rows, columns=["Claim", "Corpus", "Why the verdict differs"])
+    return table.sort_values("Claim", kind="stable")
+
+
+def literal(name: str) -> str:
+    """A corpus's name, safe in Markdown."""
+    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", lambda mark: f"&#{ord(mark[0])};", name)
+
+
 def credits(corpora: Corpora) -> str:
     """Each corpus's credit and limits, as HTML."""
     parts = []
     for name, results in corpora.items():
         points = limits.limits(results.provenance["claims"], results)
-        parts.append(
-            f"<h3>{escape(name)}</h3><ul>{''.join(f'<li>{escape(p)}</li>' for p in points)}</ul>"
-        )
+        items = "".join(f"<li>{escape(point)}</li>" for point in points)
+        parts.append(f"<details><summary>{escape(name)}</summary><ul>{items}</ul></details>")
     return "".join(parts)

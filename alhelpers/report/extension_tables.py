@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from alhelpers.report import tables
+from alhelpers.report.markup import Link
 from alhelpers.study import backtest, statistics
-from alhelpers.study.claims import FAILS, HOLDS
+from alhelpers.study.claims import FAILS, HOLDS, STATEMENTS, spoken
 
 
 def savings(table: pd.DataFrame, baseline: str = "us-product") -> pd.DataFrame:
@@ -31,15 +32,26 @@ def ablation(table: pd.DataFrame) -> pd.DataFrame:
 
 def side_by_side(claims: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The cells and shades of the verdicts, with a column for each corpus."""
-    verdicts = pd.DataFrame({(name, ""): table["verdict"] for name, table in claims.items()})
+    verdicts = pd.DataFrame({(name, ""): spoken(table) for name, table in claims.items()})
     first = next(iter(claims.values()))
-    labels = first["claim"].astype(str) + ". " + first["statement"]
-    verdicts.index = [textwrap.fill(label, 62) for label in labels]
+    labels = [f"{number}. {STATEMENTS[number]}" for number in first["claim"]]
+    verdicts.index = [textwrap.fill(label, 52) for label in labels]
     return verdicts, verdicts.map(lambda verdict: {HOLDS: 60, FAILS: -80}.get(verdict, 0))
 
 
 def evidence_side_by_side(evidence: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    table = tables.verdicts(next(iter(evidence.values())))[["#", "Quantity", "The paper's"]]
+    table = tables.verdicts(next(iter(evidence.values())))
+    first = ~table["#"].duplicated()
+    names = [
+        Link(
+            f"Claim {number}: {quantity}\nneeds to be {needs}",
+            anchor=f"claim-{number}" if new else "",
+        )
+        for number, quantity, needs, new in zip(
+            table["#"], table["Quantity"], table["Needs"], first, strict=True
+        )
+    ]
+    table = pd.DataFrame({"Comparison": names, "The paper's": table["The paper's"]})
     return table.assign(**{name: tables.measured(rows) for name, rows in evidence.items()})
 
 
@@ -61,12 +73,12 @@ def stopping(table: pd.DataFrame) -> pd.DataFrame:
             "Threshold (%)": threshold,
             "Fired": f"{len(fired)} of {len(folds)}",
         }
-        row["Sentences"] = tables.number(fired["sentences"].mean(), ",.0f")
-        row["% of the pool's cost"] = tables.number(fired["spent"].mean(), ".0f")
+        row["Sentences"] = tables.number(fired["sentences"].mean(), ",.0f", "never")
+        row["% of the pool's cost"] = tables.number(fired["spent"].mean(), ".0f", "never")
         row["Points still to be had"] = (
             str(statistics.mean(fired["remaining"]))
             if len(fired) > 1
-            else tables.number(fired["remaining"].mean())
+            else tables.number(fired["remaining"].mean(), otherwise="never")
         )
         rows.append(row)
     return pd.DataFrame(rows)
@@ -79,10 +91,10 @@ def backtests(found: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             "Corpus": name,
             "From": f"{row.share:.0%} of the run",
             "Answered": f"{row.answered} of {row.cases}",
-            "Accuracy now is off by (points)": tables.number(row.bias, "+.1f"),
-            "Median error (factor)": tables.number(row.error, ".2f"),
-            "Coverage (%)": tables.number(row.coverage, ".0f"),
-            "Median interval (factor)": tables.number(row.width),
+            "Accuracy now is off by (points)": tables.number(row.bias, "+.1f", "none"),
+            "Median error (factor)": tables.number(row.error, ".2f", "none"),
+            "Coverage (%)": tables.number(row.coverage, ".0f", "none"),
+            "Median interval (factor)": tables.number(row.width, otherwise="none"),
         }
         for name, table in found.items()
         for row in backtest.summary(table).itertuples()

@@ -47,7 +47,8 @@ def limits(provenance: Mapping[str, Any], results: Results | None = None) -> lis
     if provenance["demo"]:
         return [_DEMO]
     described = about(provenance, results)
-    points = [*filter(None, [described.get("credit")]), *described.get("limits", [_UNKNOWN])]
+    points = [described[key] for key in ("credit", "lost") if key in described]
+    points += described.get("limits", [_UNKNOWN])
     if results and "corpus" in results:
         size = tables.group(results["corpus"], "corpus")
         if repeats := round(100 * (1 - size["distinct"] / size["sentences"])):

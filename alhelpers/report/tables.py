@@ -6,27 +6,31 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.study import published, statistics
-from alhelpers.study.claims import spoken
+from alhelpers.study.claims import STATEMENTS, spoken
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Estimate
 
 MODELS = ["chance", "config", "ngram", "conglom", "product", "monolithic"]
 TABLE_2 = ["rand-config", "rand-product", "us-config", "qbc", "lbp-product", "us-product"]
+NOT_GIVEN = "not given"  # by the paper
 _CORPUS = {
     "sentences": "Sentences with 2 to 500 parses",
     "distinct": "Distinct strings among them",
     "all_parses": "Parses in all",
     "parses": "Parses per sentence",
     "words": "Words per sentence",
-    "cost": "Discriminant cost, mean",
-    "cost_min": "Discriminant cost, least",
-    "cost_max": "Discriminant cost, most",
+    "cost": "Decisions per sentence, mean",
+    "cost_min": "Decisions per sentence, least",
+    "cost_max": "Decisions per sentence, most",
     "chance": "Chance accuracy (%)",
 }
 
 
 def number(value: float, form: str = ".1f", otherwise: str = "–") -> str:
-    return otherwise if np.isnan(value) else format(value, form)
+    if np.isnan(value):
+        return otherwise
+    sign = "+" if form.startswith("+") else ""
+    return format(value, f"{sign}z{form.removeprefix('+')}")  # z, so that it is never -0.0
 
 
 def group(corpus: pd.DataFrame, name: str) -> pd.Series:
@@ -37,7 +41,13 @@ def group(corpus: pd.DataFrame, name: str) -> pd.Series:
 def corpus(table: pd.DataFrame) -> pd.DataFrame:
     ours = group(table, "corpus")
     rows = [
-        (label, *(number(round(v, 2), ",.10g") for v in (published.figure("corpus", q), ours[q])))
+        (
+            label,
+            *(
+                number(round(v, 2), ",.10g", NOT_GIVEN)
+                for v in (published.figure("corpus", q), ours[q])
+            ),
+        )
         for q, label in _CORPUS.items()
     ]
     return pd.DataFrame(rows, columns=["", "The paper's", "Ours"])
@@ -57,9 +67,13 @@ def table_1(accuracy: pd.DataFrame) -> pd.DataFrame:
     rows = {
         "The paper's": overall["paper"],
         "Ours": overall["value"],
-        "Ours, on text not seen in training": unseen["value"],
+        "Ours, on new text": unseen["value"],
     }
-    return pd.DataFrame(rows).T.map(number, form=".2f").reset_index(names="Exact match (%)")
+    return (
+        pd.DataFrame(rows)
+        .T.map(number, form=".2f", otherwise="none")
+        .reset_index(names="Accuracy (%)")
+    )
 
 
 def levels(costs: pd.DataFrame) -> dict[str, float]:
@@ -82,19 +96,21 @@ def reductions(
         row = rows.xs((curve, f"paper {level}" if absolute else level, baseline or baselines[0]))
         ours = Estimate(row["reduction"], row["low"], row["high"])
         heading = f"{row['level']:.0f}%" if absolute else f"{level} level, {row['level']:.1f}%"
-        column = heading, f"vs {baseline}" if baseline else unit
+        column = heading, f"vs {baseline}" if baseline else in_words(unit)
         if baseline:
             paper = number(published.reduction(curve, baseline, level, unit), ".1f", "")
             lines = str(ours).replace(" ", "% ", 1).split(" ", 1)
-            if curve in (baseline, baselines[0]):
-                ours, paper = Estimate(np.nan, np.nan, np.nan), ""
-            if np.isnan(ours.value):
-                lines = ["–", ""]
+            if curve == baseline:
+                ours, paper, lines = Estimate(np.nan, np.nan, np.nan), "", ["is the baseline"]
+            elif np.isnan(row["cost"]):
+                lines = ["not reached"]
+            elif np.isnan(ours.value):
+                lines = ["baseline", "falls short"]
         else:
             paper = number(published.figure("cost", curve, level), ",.0f", "")
             if unit != "discriminants":
                 paper = ""
-            lines = [number(row["cost"], ",.0f", "not reached"), ""]
+            lines = [number(row["cost"], ",.0f", "not reached")]
         if paper:
             lines.append(f"paper: {paper}")
         cells.setdefault(column, {})[curve] = "\n".join(lines)
@@ -102,23 +118,38 @@ def reductions(
     return pd.DataFrame(cells), pd.DataFrame(shade)
 
 
+def in_words(text: str) -> str:
+    """The CSV files count `discriminants`, as the paper does. Each is one decision."""
+    return text.replace("discriminants", "decisions")
+
+
 def measured(rows: pd.DataFrame, value: str = "measured") -> list[str]:
     """Each row's estimate as text. Where a level was not reached, what is still known."""
     texts = []
-    for estimate in (Estimate(*row) for row in rows[[value, "low", "high"]].to_numpy()):
-        bounds = f"; within [{estimate.low:.1f}, {estimate.high:.1f}]".replace("inf", "∞")
-        texts.append(f"{estimate}{bounds}" if np.isnan(estimate.value) else str(estimate))
+    for estimate in (Estimate(*row) for row in rows[[value, "low", "high"]].to_numpy(float)):
+        # Had the method itself ended below the level, its saving would have no lower bound.
+        who = "the baseline" if np.isfinite(estimate.low) else "a curve"
+        reason = f"; {who} falls short of a level" if np.isnan(estimate.value) else ""
+        texts.append(estimate.bounded() + reason)
     return texts
+
+
+def needs(above: float, below: float) -> str:
+    """The range in which a claim needs a quantity."""
+    if np.isinf(above) or np.isinf(below):
+        return f"below {below:g}" if np.isinf(above) else f"above {above:g}"
+    return f"between {above:g} and {below:g}"
 
 
 def verdicts(claims: pd.DataFrame) -> pd.DataFrame:
     """From `claims.csv`, or from `evidence.csv`, which has no statements."""
     table = {
         "#": claims["claim"],
-        "Claim": claims.get("statement"),
+        "Claim": claims["claim"].map(STATEMENTS) if "statement" in claims else None,
         "Verdict": spoken(claims),
-        "Quantity": claims["quantity"],
-        "The paper's": claims["paper"].map(number),
         "Ours [95% interval]": measured(claims),
+        "Needs": list(map(needs, claims["above"], claims["below"])),
+        "The paper's": claims["paper"].map(lambda value: number(value, otherwise=NOT_GIVEN)),
+        "Quantity": claims["quantity"].map(in_words),
     }
     return pd.DataFrame({name: column for name, column in table.items() if column is not None})

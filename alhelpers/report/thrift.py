@@ -4,8 +4,10 @@ import pandas as pd
 
 from alhelpers.report import tables, words
 from alhelpers.report.corpora import Corpora, about
+from alhelpers.study import notices
 from alhelpers.study.assistance import break_even
 from alhelpers.study.results import Results
+from alhelpers.study.statistics import Estimate
 
 ASSUMPTIONS = (
     "This is a replay, and it assumes that a tree on show does not sway the annotator, and that "
@@ -31,30 +33,28 @@ def _level(results: Results) -> str:
 def where(results: Results) -> str:
     if _level(results) == "mean":
         return "as the mean of three levels"
-    return "at the low level, since the runs end before the top one"
+    return "at the low level (the runs end before the top one)"
 
 
 def _text(row: pd.DataFrame) -> str:
     return tables.measured(row, "reduction")[0]
 
 
-def _share(row: pd.DataFrame) -> str:
-    return "an unknown share" if row["reduction"].isna().all() else words.percent(_text(row))
+def estimate(row: pd.DataFrame) -> Estimate:
+    return Estimate(*row[["reduction", "low", "high"]].iloc[0])
 
 
 def finding(results: Results) -> str:
     """The headline in Markdown, with what it rests on."""
     free, paid = saving(results), saving(results, price=1)
-    text = (
-        f"On new text, thrift with the assisted annotator saves **{_share(free)}** of the "
-        f"decisions of {free['baseline'].iloc[0]} at recorded cost, {where(results)}. That is the "
-        "strongest of the paper's methods here."
+    found, dearer = (
+        words.compared(estimate(row), "thrift", row["baseline"].iloc[0], "decisions")
+        for row in (free, paid)
     )
-    if not free["low"].iloc[0] > 0:
-        text += " The interval is not above zero, so no saving is established."
     return (
-        f"{text} If each rejected tree costs one decision more, it saves {_share(paid)}. "
-        f"{ASSUMPTIONS}"
+        f"On new text and {where(results)}, {found} Here thrift has the assisted annotator, and "
+        "its rival, the strongest of the paper's methods, pays the recorded cost. If each rejected "
+        f"tree costs one decision more, {dearer} {ASSUMPTIONS}"
     )
 
 
@@ -79,7 +79,8 @@ def worth_choosing(results: Results) -> str:
     row = saving(results, "thrift", "assisted random")
     low, high = row[["low", "high"]].iloc[0]
     answer = "Yes" if low > 0 else "No" if high < 0 else "These folds cannot tell"
-    return f"**{answer}.** Against assisted random sampling, thrift saves {_share(row)}."
+    found = words.compared(estimate(row), "thrift", "assisted random", "decisions")
+    return f"**{answer}.** With both assisted, {found}"
 
 
 def across(corpora: Corpora) -> pd.DataFrame:
@@ -90,7 +91,7 @@ def across(corpora: Corpora) -> pd.DataFrame:
         outcomes = results["decisions"].set_index("outcome")["decisions"]
         seeds = results["thrift_seeds"].query("text == 'new'")["reduction"]
         columns[name] = {
-            "Used for": "development" if about(results).get("developed") else "confirmation",
+            "Used for": role(results),
             "The paper's best method": free["baseline"].iloc[0],
             "% saved against it, new text": _text(free),
             "… by each seed alone": ", ".join(map(tables.number, seeds)),
@@ -111,6 +112,14 @@ def across(corpora: Corpora) -> pd.DataFrame:
             **{f"Recorded decisions {outcome}": f"{n:,}" for outcome, n in outcomes.items()},
         }
     return pd.DataFrame(columns).reset_index(names="")
+
+
+def role(results: Results) -> str:
+    """Only a corpus whose target was set beforehand can confirm the method."""
+    if about(results).get("developed"):
+        return "development"
+    confirms = "target" in about(results) and not notices.of(results.provenance["claims"])
+    return "confirmation" if confirms else "neither development nor confirmation"
 
 
 def _target(target: dict[str, float], free: pd.DataFrame, paid: pd.DataFrame) -> str:

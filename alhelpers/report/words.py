@@ -1,5 +1,7 @@
 """Results as phrases, for the notebooks to build their sentences from."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,16 @@ from alhelpers.report import tables
 from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, spoken
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs, Estimate
+
+CURVES = (
+    "Lines are means over folds, from just after the start, and bands are their 95% intervals. "
+    "The dotted lines are the three levels, and a dot marks where a curve first reaches one."
+)
+COSTS = (
+    "For each level: the decisions that a method needs, and the percentage of each baseline's "
+    "that it saves, with its 95% interval and the paper's figure."
+)
+UNSETTLED = "The interval includes zero, so no difference is established."
 
 
 def tally(claims: pd.DataFrame) -> str:
@@ -19,13 +31,10 @@ def tally(claims: pd.DataFrame) -> str:
     parts = []
     for verdict, (one, many) in verbs.items():
         numbers = claims.loc[spoken(claims) == verdict, "claim"].tolist()
-        listed = (
-            f" (no. {', '.join(map(str, numbers))})" if verdict in (FAILS, INCONCLUSIVE) else ""
-        )
+        which = f" (no. {', '.join(map(str, numbers))})" if verdict in (FAILS, INCONCLUSIVE) else ""
         if numbers:
-            parts.append(f"{len(numbers)} {one if len(numbers) == 1 else many}{listed}")
-    joined = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-    return f"Of the paper's {len(claims)} claims, {joined}."
+            parts.append(f"{len(numbers)} {one if len(numbers) == 1 else many}{which}")
+    return f"Of the paper's {len(claims)} claims, {listed(parts)}."
 
 
 def percent(estimate: str) -> str:
@@ -36,8 +45,8 @@ def percent(estimate: str) -> str:
     )
 
 
-def gaps(corpus: pd.DataFrame) -> str:
-    """What was left out, missing or unreadable."""
+def gaps(corpus: pd.DataFrame, lost: str = "") -> str:
+    """What was left out, missing or unreadable. `lost` tells of what never reached the corpus."""
 
     def counted(group: str) -> str:
         counts = tables.group(corpus, group)
@@ -45,8 +54,10 @@ def gaps(corpus: pd.DataFrame) -> str:
 
     missing = ", ".join(tables.group(corpus, "missing").index) or "nothing"
     text = (
-        f"Items left out: {counted('left out')}. Missing from some or all sections, and so not "
-        f"used there: {missing}. Parses kept with an unreadable field: {counted('unreadable')}."
+        f"Of the items in the corpus as it was read, these were left out: {counted('left out')}. "
+        f"{lost or 'That omits any that were lost in building it.'} Missing from some or all "
+        f"sections, and so not used there: {missing}. Parses kept with an unreadable field: "
+        f"{counted('unreadable')}."
     )
     for most in sorted(set(tables.group(corpus, "cut"))):
         text += f" Lists of parses were cut at {most:.0f}: the parser stored only its best."
@@ -59,11 +70,59 @@ def saving(
     """One reduction as a sentence in Markdown, at one level or averaged over the three."""
     saved = costs.reduction(curve, baseline, [level] if level else LEVELS, unit)
     where = f"At the {level} level" if level else "Averaged over the three levels"
+    levels = [level] if level else LEVELS
+    short = {
+        name: ends[0]
+        for name in (curve, baseline)
+        if (ends := [k for k in levels if np.isnan(costs.cost(name, k, unit).value)])
+    }
+    return f"{where}, {compared(saved, curve, baseline, tables.in_words(unit), short)}"
+
+
+def compared(
+    saved: Estimate, curve: str, baseline: str, unit: str, short: Mapping[str, str] | None = None
+) -> str:
+    """A saving, and whether it is established. `short` has the level that a curve ends below."""
     if np.isnan(saved.value):
-        return f"{where}, there is no figure: {curve} or {baseline} ends below a level."
+        ends = [f"{name} ends below the {level} level" for name, level in (short or {}).items()]
+        why = listed(ends) or f"{curve} or {baseline} ends below a level"
+        if saved.bounded() == "unknown":
+            return f"there is no figure, since {why}."
+        return (
+            f"{curve} saves **{saved.bounded()}%** of the {unit} of {baseline}. That is only a "
+            f"bound, since {why}."
+        )
     direction = "fewer" if saved.value >= 0 else "more"
     size = saved if saved.value >= 0 else Estimate(-saved.value, -saved.high, -saved.low)
-    return f"{where}, {curve} needs **{percent(str(size))} {direction}** {unit} than {baseline}."
+    text = f"{curve} needs **{percent(str(size))} {direction}** {unit} than {baseline}."
+    if saved.high < 0:
+        return f"{text} So {baseline} beat {curve}."
+    return text if saved.low > 0 else f"{text} {UNSETTLED}"
+
+
+def gain(points: Estimate, model: str, rival: str) -> str:
+    """A difference in accuracy, and whether it is established."""
+    direction = "more" if points.value >= 0 else "less"
+    size = points if points.value >= 0 else Estimate(-points.value, -points.high, -points.low)
+    text = f"{model} is **{size} points {direction}** accurate than {rival}."
+    return text if size.low > 0 else f"{text} {UNSETTLED}"
+
+
+def listed(parts: Iterable[str]) -> str:
+    *others, last = [*parts] or [""]
+    return " and ".join(filter(None, [", ".join(others), last]))
+
+
+def ablation(losses: pd.DataFrame) -> str:
+    """Which variants, in the index, are clearly worse or better than the whole method."""
+    groups = {
+        "Clearly worse than the whole method": losses["high"] < 0,
+        "Clearly better": losses["low"] > 0,
+        "No difference is established": (losses["low"] <= 0) & (losses["high"] >= 0),
+    }
+    return " ".join(
+        f"**{name}:** {'; '.join(losses.index[own])}." for name, own in groups.items() if own.any()
+    )
 
 
 def spread(seeds: pd.DataFrame) -> str:

@@ -20,18 +20,26 @@ NO_VERDICT = "too small to judge"
 LITTLE, FAR, NO_BETTER = 15, 50, 5  # percent of the other method's cost
 ENOUGH_SENTENCES = 300  # for a verdict; with fewer, one test sentence is over 3 points of a fold
 STATEMENTS = {
-    1: "The product is more accurate than every single model",
-    2: "The product is more accurate than the monolithic model",
-    3: "Under random sampling, the product needs less annotation than every single model",
-    4: "Random sampling for the product can beat uncertainty sampling for one model",
-    5: "us-product, lbp-product and qbc all beat rand-product",
-    6: "Those three differ little, with us-product the strongest",
-    7: "us-product needs far less than rand-config",
-    8: "The product chooses better for itself than config chooses for it",
-    9: "No rule of length or ambiguity beats random sampling",
-    10: "Most-ambiguous saves sentences but costs more discriminants",
-    11: "Sequential selection is worse than random sampling",
-    12: "KL to the mean is no better than vote entropy",
+    1: "Three rankers combined pick the right parse more often than any one of them",
+    2: "Three rankers combined pick the right parse more often than one with all their evidence",
+    3: "On random sentences, three rankers combined need fewer decisions than any one of them",
+    4: "Three rankers combined can need fewer decisions on random sentences than one ranker on "
+    "sentences that it chooses",
+    5: "Choosing sentences by the combined rankers' doubt needs fewer decisions than random "
+    "choice, under each of three measures of doubt",
+    6: "Entropy is the best measure of doubt to choose by, but only a little better than a weak "
+    "favourite or a split vote",
+    7: "Three combined rankers that choose their sentences need far fewer decisions than one "
+    "ranker on random sentences",
+    8: "Three combined rankers learn faster from sentences that they choose together than from "
+    "those that one of them chooses",
+    9: "Choosing sentences by their length or their number of parses is no better than random "
+    "choice",
+    10: "Choosing the sentences with the most parses needs fewer sentences than random choice, but "
+    "more decisions",
+    11: "Annotating a corpus from first sentence to last needs more decisions than random choice",
+    12: "Choosing by how far three rankers' probabilities diverge is no better than choosing by "
+    "how their votes split",
 }
 
 

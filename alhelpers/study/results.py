@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from alhelpers.cache import replacing
 from alhelpers.errors import AlhelpersError
+from alhelpers.study import notices
 
 FORMAT = 1
 _OURS = re.compile(
@@ -50,11 +51,12 @@ class Results:
     def __getitem__(self, name: str) -> pd.DataFrame:
         file = self.folder / f"{name}.csv"
         try:
-            return pd.read_csv(file, keep_default_na=False, na_values=[""])
+            table = pd.read_csv(file, keep_default_na=False, na_values=[""])
         except (OSError, ValueError) as error:
             raise AlhelpersError(
                 f"{file}: cannot read this result ({error}). `make reproduce` writes it."
             ) from None
+        return notices.attach(table, notices.of(self.provenance.get(name, {})))
 
     def write(self, name: str, table: pd.DataFrame, provenance: dict[str, Any]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

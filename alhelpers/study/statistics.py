@@ -16,7 +16,6 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.study import published
 from alhelpers.study.published import LEVELS
 
-RESAMPLES = 252  # the halves of ten folds
 ENOUGH_FOLDS = 5  # to tell the skew of an estimate, and for a verdict
 UNITS = ("sentences", "discriminants")
 
@@ -31,7 +30,15 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if np.isnan(self.value):
             return "not reached"
-        return f"{self.value:.1f} [{self.low:.1f}, {self.high:.1f}]".replace("inf", "∞")
+        return f"{self.value:z.1f} [{self.low:z.1f}, {self.high:z.1f}]".replace("inf", "∞")
+
+    def bounded(self) -> str:
+        """As `str`, but where a curve ends below a level, with what is still known."""
+        if not np.isnan(self.value):
+            return str(self)
+        if np.isfinite(self.low):
+            return f"at least {self.low:z.1f}"
+        return f"at most {self.high:z.1f}" if self.high < 100 else "unknown"
 
 
 def curve_name(method: str, model: str) -> str:

@@ -16,7 +16,7 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.features import VIEWS, Features, FeatureSet, extract_features
 from alhelpers.features.views import third_view
 from alhelpers.models import Model
-from alhelpers.study import statistics
+from alhelpers.study import notices, statistics
 from alhelpers.study.accuracy import score_fold, with_monolithic
 from alhelpers.study.annotators import Annotator, recorded
 from alhelpers.study.dataset import FOLDS, MONOLITHIC, Dataset
@@ -159,7 +159,7 @@ class Study:
         table = pd.concat(accuracy, ignore_index=True)
         if self.third_view != "conglom":
             table["view"] = table["model"].replace("conglom", self.third_view)
-        return table, pd.concat(agreement, ignore_index=True)
+        return notices.attach(table, self.warnings), pd.concat(agreement, ignore_index=True)
 
     def runs(
         self, methods: Methods, folds: int = 0, annotator: Annotator = recorded, **settings: Any
@@ -200,6 +200,7 @@ class Study:
         if seeds == 1:
             del curves["seed"]
         curves.attrs["settings"] = settings | {"folds": folds or self.settings.folds}
+        notices.attach(curves, self.warnings)
         first = ["method", "model", "fold"]
         return curves[first + [column for column in curves if column not in first]]
 
@@ -282,7 +283,4 @@ class Study:
     @property
     def warnings(self) -> list[str]:
         """What every figure and page of this study must say."""
-        notes = [demo.NOTE] if self.provenance["demo"] else []
-        if note := PRESETS[self.preset].note:
-            notes.append(note.format(folds=self.settings.folds))
-        return notes
+        return notices.of(self.provenance)
