@@ -1,4 +1,4 @@
-"""This checkout beside an earlier commit, in one run: extraction, the demo, and the paper preset.
+"""This checkout beside an earlier commit, in one run: the demo, extraction, runs and reports.
 
 Both sides run the same released calls in a new process, with this environment's libraries. Each
 has an empty cache of its own and a copy of its code, so each pays for compiling its kernels.
@@ -35,10 +35,19 @@ study = Study(sys.argv[1], out=sys.argv[2])
 study.runs(sorted({*experiments.PAPER_METHODS, *extensions.SELECTORS}), 1)
 study.runs(ABLATIONS, 1, sentences=0, discriminants=7000)
 """
+# Every committed corpus: the first release took a command for each of its two.
+REPORT = """
+import pathlib, subprocess, sys
+command = [sys.executable, "-m", "alhelpers", "report"]
+subprocess.run(command, check=True)
+if not pathlib.Path("reports/ecommerce").exists():
+    subprocess.run([*command, "--corpus=ecommerce"], check=True)
+"""
 
 
 def steps(corpus: str, out: Path) -> dict[str, list[str]]:
     return {
+        "report": ["-c", REPORT],
         "demo": ["-m", "alhelpers", "reproduce", f"--out={out}"],
         "extraction": ["-c", EXTRACT, corpus],
         "runs": ["-c", PRESET, corpus, str(out)],
@@ -50,7 +59,7 @@ def main() -> None:
     parser.add_argument("--corpus", required=True, type=Path)
     parser.add_argument("--commit", default="c6867b1")
     parser.add_argument("--steps", nargs="+", default=list(steps("", ROOT)))
-    parser.add_argument("--csv", help="also write the measurements here")
+    parser.add_argument("--csv", help="also write the measurements here, and keep its other steps")
     arguments, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
         sides = {"before": Path(scratch, "before"), "now": Path(scratch, "now")}
@@ -75,6 +84,8 @@ def main() -> None:
     table = pd.DataFrame(rows).round(2)
     print(table.to_string(index=False))
     if arguments.csv:
+        earlier = [pd.read_csv(arguments.csv)] if Path(arguments.csv).exists() else []
+        table = pd.concat([*earlier, table]).drop_duplicates("step", keep="last")
         table.to_csv(arguments.csv, index=False)
 
 

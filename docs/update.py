@@ -140,6 +140,7 @@ def release() -> str:
         for side, key in {"c6867b1": "before", "Now": "now"}.items()
     }
     steps = {
+        "report": "`make report`: two corpora then, and five now",
         "demo": "`make reproduce` on the demo",
         "extraction": "Extracting the features",
         "runs": "One fold of every method of the paper preset",

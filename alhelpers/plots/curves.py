@@ -25,7 +25,7 @@ def learning_curves(
 
     They are drawn to `end`, or else as far as all go, and past each one's crossing of any level.
     """
-    figure = plate(title, 1.9, below=0.42 + LINE * ((len(names) + 1) // 2))
+    figure = plate(title, 1.9, right=0.52, below=0.42 + LINE * ((len(names) + 1) // 2))
     axes, named, levels = figure.axes[0], by_name(curves), levels or {}
     drawn = {name: on_common_axis(named[name], unit) for name in names}
     reached = {name: _crossings(*drawn[name], levels) for name in names}
@@ -53,7 +53,7 @@ def learning_curves(
         )
     for name, level in levels.items():
         axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
-        axes.annotate(f" {name} {level:.1f}", (0, level), va="bottom", fontsize=5.5, color=GREY)
+        axes.text(end, level, f" {name} {level:.1f}", va="center", fontsize=5.5, color=GREY)
     axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel="Accuracy (%)")
     axes.locator_params(nbins=5)
     axes.xaxis.set_major_formatter("{x:,.0f}")

@@ -98,7 +98,7 @@ def plate(
     width: float = COLUMN,
 ) -> Plate:
     """Panels of this height, one below the other. Margins are fixed, which halves the drawing."""
-    heading = wrapped(title, 14.5 * width)
+    heading = wrapped(title, 15.5 * width)
     top, gap = 0.04 + 0.13 * len(heading.splitlines()) + above, 0.38
     whole = top + panels * height + (panels - 1) * gap + below
     figure = Plate(figsize=(width, whole))

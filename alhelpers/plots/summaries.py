@@ -40,18 +40,18 @@ def intervals(
     These may follow: paper, a method for its colour, and above and below for a range to shade.
     """
     labels = [wrapped(str(label), 58) for label in estimates.index]
-    places = np.cumsum([len(label.splitlines()) + 1.15 for label in labels]) - 0.6
-    keys = ["● ours, with its 95% interval"]
+    places = np.cumsum([len(label.splitlines()) + 1.45 for label in labels]) - 0.6
+    keys = ["● measured here, with 95% interval"]
     if "paper" in estimates and estimates["paper"].notna().any():
         keys.append("◇ the paper's")
     if "above" in estimates:
         keys.append("shaded: what the claim needs")
     xlabel = f"{wrapped(xlabel, 58)}\n{wrapped(';  '.join(keys), 58)}"
-    bottom, below = places[-1] + 0.7, 0.22 + LINE * len(xlabel.splitlines())
+    bottom, below = places[-1] + 0.7, 0.25 + LINE * len(xlabel.splitlines())
     figure = plate(title, LINE * bottom, left=0.1, right=1.02, above=0.02, below=below)
     axes, said = figure.axes[0], []
     known = estimates.select_dtypes("number").replace([np.inf, -np.inf], np.nan)
-    numbers = np.append(known.to_numpy(float).ravel(), [0, 1] if zero else [])
+    numbers = np.append(known.to_numpy(float).ravel(), [0] if zero else [])
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     low, high = low - 0.06 * (high - low) - 0.1, high + 0.06 * (high - low) + 0.1
     for y, label, (_, row) in zip(places, labels, estimates.iterrows(), strict=True):

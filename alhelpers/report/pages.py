@@ -25,6 +25,7 @@ from alhelpers.cache import replacing
 from alhelpers.report import glossary, limits, markup
 from alhelpers.study import Study
 
+_FOLD = '<details class="code"><summary>Code</summary>'
 _OTHER_CORPUS = re.compile(r'href="\.\./([^/"]+)/05-claims\.html')
 _EMBEDDED = re.compile(r'<img ([^>]*)src="data:image/png;base64,([^"]+)">')
 
@@ -50,6 +51,7 @@ def write_page(
     """Render an executed notebook beside itself, and return its title. `pages` has all titles."""
     notebook, others = _read(executed), others or {}
     body = glossary.linked("\n".join(_cells(notebook, executed, study)))
+    body = body.replace(f"</details>\n{_FOLD}", "")  # cells in a row share one fold
 
     def within_site(link: re.Match) -> str:
         there = unquote(link[1]) in (study.name, *others)
@@ -133,11 +135,10 @@ def _cells(notebook: Any, executed: Path, study: Study) -> Iterator[str]:
             yield _markdown(cell.source)
         elif cell.cell_type == "code" and not tags & {"parameters", "injected-parameters"}:
             if executed.stem != "index":  # whose cells only recall the other pages
-                state = " open" if "shown" in tags else ""
-                yield f'<details class="code"{state}><summary>Code</summary>'
-                yield f"{_highlighted(cell.source)}</details>"
+                yield f"{_FOLD}{_highlighted(cell.source)}</details>"
             for output in cell.outputs:
-                yield _EMBEDDED.sub(as_file, _output(output, executed.parent, study))
+                if html := _output(output, executed.parent, study):
+                    yield _EMBEDDED.sub(as_file, html)
 
 
 def _output(output: Any, folder: Path, study: Study) -> str:

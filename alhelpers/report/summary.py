@@ -11,11 +11,13 @@ from alhelpers.study.statistics import Estimate
 def found(name: str, shown: Corpora) -> str:
     """In Markdown, for the corpus `name` among those that are `shown`."""
     results, main = shown[name], corpora.main_savings(shown)
-    where = corpora.literal(name)
+    where, language = f"the corpus {corpora.literal(name)}", corpora.about(results).get("language")
     if results.provenance["claims"]["demo"]:
         where = "generated demo sentences, which say nothing about the paper"
-    elif language := corpora.about(results).get("language"):
-        where = f"{where} ({corpora.literal(language)})"
+    elif language:
+        where = f"our {corpora.literal(language)} corpus"
+        if language.lower() != name:
+            where += f" {corpora.literal(name)}"
     text = (
         "The paper combines three rankers, and asks about the sentences that leave them most in "
         f"doubt. On {where}, that takes {_size(_main(main, name))} than random sentences"
@@ -26,7 +28,7 @@ def found(name: str, shown: Corpora) -> str:
     if name not in (ours := _ours(shown)):
         return text
     text += (
-        " Our own method also shows the linguist the ranker's best guess. It takes "
+        "\n\nOur own method also shows the linguist the ranker's best guess. It takes "
         f"{_size(ours[name])} than the paper's best method{_caveat(ours[name])}."
     )
     fair = [saved for other, saved in ours.items() if thrift.role(shown[other]) == "confirmation"]
@@ -50,7 +52,8 @@ def sure(name: str, shown: Corpora) -> str:
         if np.isfinite(saved).all()
     ]
     text = f"The 95% intervals of those savings are {words.listed(ranges)}. " if ranges else ""
-    text += f"{words.tally(shown[name]['claims'])} We replay recorded work, and timed nobody."
+    tally = words.tally(shown[name]["claims"]).replace("claims,", "claims, here", 1)
+    text += f"{tally} We replay recorded work, and timed nobody."
     if "ours" in savings:
         paid = thrift.estimate(thrift.saving(shown[name], price=1))
         text += (
