@@ -1,4 +1,4 @@
-"""This checkout beside an earlier commit, in one run: the demo, extraction, runs and reports.
+"""This checkout beside an earlier commit, in one run: from the demo to opening the panel.
 
 Both sides run the same released calls in a new process, with this environment's libraries. Each
 has an empty cache of its own and a copy of its code, so each pays for compiling its kernels.
@@ -15,7 +15,10 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from panel import partly_annotated
 from watching import watch
+
+from alhelpers import Study
 
 ROOT = Path(__file__).parent.parent
 EXTRACT = """
@@ -43,6 +46,18 @@ subprocess.run(command, check=True)
 if not pathlib.Path("reports/ecommerce").exists():
     subprocess.run([*command, "--corpus=ecommerce"], check=True)
 """
+# Timed in a second process, once the first has cached the features and compiled the kernels.
+PANEL = """
+import subprocess, sys, tempfile, time
+from alhelpers import Annotator
+from alhelpers.panel import Panel
+if len(sys.argv) == 2:
+    subprocess.run([*sys.orig_argv, "first"], check=True, capture_output=True)
+with tempfile.TemporaryDirectory() as scratch:
+    start = time.perf_counter()
+    Panel(Annotator(sys.argv[1], f"{scratch}/copy"))
+    print("seconds:", time.perf_counter() - start)
+"""
 
 
 def steps(corpus: str, out: Path) -> dict[str, list[str]]:
@@ -51,6 +66,7 @@ def steps(corpus: str, out: Path) -> dict[str, list[str]]:
         "demo": ["-m", "alhelpers", "reproduce", f"--out={out}"],
         "extraction": ["-c", EXTRACT, corpus],
         "runs": ["-c", PRESET, corpus, str(out)],
+        "panel": ["-c", PANEL, str(out.parent / "partly")],
     }
 
 
@@ -69,6 +85,8 @@ def main() -> None:
         for name in ("alhelpers", "notebooks", "data/results"):
             ignore = shutil.ignore_patterns("__pycache__")
             shutil.copytree(ROOT / name, sides["now"] / name, ignore=ignore)
+        if "panel" in arguments.steps:
+            partly_annotated(Study(arguments.corpus), 2000, Path(scratch, "partly"))
         for step in arguments.steps:
             row = {"step": step}
             for side, folder in sides.items():

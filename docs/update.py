@@ -1,16 +1,25 @@
 """`make docs`: fill each `<!-- name -->` block of the README and docs from committed results."""
 
+import json
 import re
 from pathlib import Path
 
 import pandas as pd
 
 from alhelpers import Study
-from alhelpers.report import corpora, extension_tables, tables, thrift, words
+from alhelpers.report import (
+    corpora,
+    extension_tables,
+    glossary,
+    limits,
+    summary,
+    tables,
+    thrift,
+    words,
+)
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
-ASSISTED = corpora.committed(Study(out=ROOT, stored=True), having="backtest")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -23,39 +32,79 @@ def benchmark(name: str) -> pd.DataFrame:
     return pd.read_csv(ROOT / "benchmarks/results" / f"{name}.csv")
 
 
-def finding() -> str:
-    results = CORPORA["verbmobil"]
-    saved = words.percent(tables.measured(results["evidence"].query("claim == 5"))[0])
-    return (
-        f"Choosing sentences by the ensemble's uncertainty (us-product) saves **{saved}** of the "
-        f"decisions that random sampling needs. {words.tally(results['claims'])}"
-    )
+def problem() -> str:
+    """The report's first paragraph."""
+    cells = json.loads((ROOT / "notebooks/overview.ipynb").read_bytes())["cells"]
+    return "".join(cells[0]["source"]).split("**The problem.** ")[1]
 
 
 def confirmed() -> str:
-    return thrift.finding(ASSISTED["japanese"])
+    free, paid = (
+        words.compared(
+            thrift.estimate(thrift.saving(CORPORA["japanese"], price=price)),
+            "our method",
+            "the paper's best",
+            "decisions",
+        )
+        for price in (0, 1)
+    )
+    return (
+        f"On `japanese`, the largest of those, {free} If each wrong guess costs one decision more, "
+        f"{paid}"
+    )
 
 
-def assisted() -> str:
-    table = thrift.across(ASSISTED)
-    return markdown(table.iloc[[0, 2, 4, 7]])
+def finding() -> str:
+    paper, _ = summary.found("verbmobil", CORPORA).split("\n\n")
+    return f"{paper} {words.tally(CORPORA['verbmobil']['claims'])}"
+
+
+def headline() -> str:
+    ours = thrift.across(CORPORA).set_index("").T
+    main = corpora.main_savings(CORPORA)
+    rows = {
+        "Language": [corpora.about(results)["language"] for results in CORPORA.values()],
+        "The paper's method: % of decisions saved against random choice": tables.measured(
+            main, "value"
+        ),
+        "Our method: % saved against the paper's best": ours["% saved against it, new text"],
+        "… if a wrong guess costs one decision": ours["… with a rejected tree at one decision"],
+        "For our method, this corpus was": ours["Used for"],
+    }
+    return markdown(pd.DataFrame(rows, list(CORPORA)).T.reset_index(names=""))
+
+
+def terms() -> str:
+    return "\n\n".join(
+        f"## {group}\n\n"
+        + "\n".join(f"- **{term}**. {meaning}" for term, (_, meaning) in entries.items())
+        for group, entries in glossary.GROUPS.items()
+    )
+
+
+def corpus_limits() -> str:
+    return "\n\n".join(
+        f"### {name}\n\n"
+        + "\n".join(f"- {point}" for point in limits.limits(results.provenance["claims"], results))
+        for name, results in CORPORA.items()
+    )
 
 
 def across() -> str:
-    return markdown(thrift.across(ASSISTED))
+    return markdown(thrift.across(CORPORA))
 
 
 def annotators() -> str:
-    columns = {n: r["annotators"].set_index("annotator")["decisions"] for n, r in ASSISTED.items()}
+    columns = {n: r["annotators"].set_index("annotator")["decisions"] for n, r in CORPORA.items()}
     return markdown(pd.DataFrame(columns).map("{:.2f}".format).reset_index(names="Annotator"))
 
 
 def thrift_ablation() -> str:
-    return _ablation(ASSISTED, "thrift_ablation")
+    return _ablation(CORPORA, "thrift_ablation")
 
 
 def backtests() -> str:
-    return markdown(extension_tables.backtests({n: r["backtest"] for n, r in ASSISTED.items()}))
+    return markdown(extension_tables.backtests({n: r["backtest"] for n, r in CORPORA.items()}))
 
 
 def coverage() -> str:
@@ -81,7 +130,7 @@ def verdicts() -> str:
     return markdown(table.assign(**{n: r["claims"]["verdict"] for n, r in CORPORA.items()}))
 
 
-def headline() -> str:
+def replication() -> str:
     first = CORPORA["verbmobil"]
     accuracy = tables.accuracies(first["accuracy"])["paper"]
     rows = {
@@ -90,8 +139,8 @@ def headline() -> str:
         "% saved by us-product against random": [
             f"{first['evidence'].query('claim == 5')['paper'].iloc[0]:.1f}"
         ],
-        "… on new text": ["–"],
-        "… by each seed alone, on all text": ["–"],
+        "… on new text": ["not given"],
+        "… by each seed alone, on all text": ["not given"],
     }
     for name, results in CORPORA.items():
         ours = tables.accuracies(results["accuracy"])["value"]
@@ -99,8 +148,8 @@ def headline() -> str:
         values += tables.measured(results["evidence"].query("claim == 5")[:1])
         costs = Study(name, out=ROOT, stored=True).costs(results["curves"], new_text=True)
         values.append(str(costs.reduction("us-product", "rand-product")))
-        seeds = results["seeds"].query("text == 'all'")["reduction"] if "seeds" in results else []
-        values.append(", ".join(map(tables.number, seeds)) or "one seed")
+        seeds = results["seeds"].query("text == 'all'")["reduction"]
+        values.append(", ".join(map(tables.number, seeds)))
         for row, value in zip(rows.values(), values, strict=True):
             row.append(value)
     return markdown(pd.DataFrame(rows, ["The paper's", *CORPORA]).T.reset_index(names=""))
@@ -144,6 +193,7 @@ def release() -> str:
         "demo": "`make reproduce` on the demo",
         "extraction": "Extracting the features",
         "runs": "One fold of every method of the paper preset",
+        "panel": "Opening the panel on a new working copy, with 2,000 annotated and features cached",
     }
     shown["Speed-up"] = table["speed_up"].round(1).tolist()
     return markdown(pd.DataFrame(shown, table.index.map(steps)).reset_index(names="Step"))

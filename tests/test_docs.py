@@ -22,11 +22,15 @@ PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
 def test_figures_are_current_and_links_lead_somewhere(page):
     text = page.read_text("utf-8")
     assert UPDATE["filled"](page) == text, "run `make docs`"
-    for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 
 
-@pytest.mark.parametrize("corpus", UPDATE["ASSISTED"])
+@pytest.mark.parametrize("corpus", UPDATE["CORPORA"])
 @pytest.mark.parametrize(
     "derived",
     [experiments.costs, experiments.evidence, experiments.claims, extensions.frugal_savings],
@@ -37,7 +41,7 @@ def test_committed_statistics_follow_from_the_committed_curves(corpus, derived):
     pd.testing.assert_frame_equal(again, study.table(derived), check_dtype=False, atol=1e-3)
 
 
-@pytest.mark.parametrize("corpus", UPDATE["ASSISTED"])
+@pytest.mark.parametrize("corpus", UPDATE["CORPORA"])
 def test_the_committed_headline_follows_from_the_committed_curves(corpus):
     study = Study(corpus, out=ROOT, stored=True)
     curves = study.results["curves"], study.results["thrift_curves"]

@@ -91,7 +91,10 @@ def _cause(one: Any, two: Any) -> str:
     if Comparison(0, "", 0, shifted, one.above, one.below).verdict != one.verdict:
         return f"the estimate moved, {moved}"
     how = "wider" if two.high - two.low > one.high - one.low else "tighter on one side"
-    return f"the interval is {how}, while the estimate went {moved}"
+    widths = f"from {one.high - one.low:.1f} to {two.high - two.low:.1f} across"
+    if np.isinf(two.high - two.low) or np.isinf(one.high - one.low):
+        widths = "and one of the two has no end"
+    return f"the interval is {how}, {widths}; the estimate's change {moved} would not be enough"
 
 
 def _estimate(row: Any) -> Estimate:

@@ -12,10 +12,12 @@ import time
 import nbformat
 import pandas as pd
 import pytest
+from browsing import faults
 from conftest import ROOT
+from lab import needs_browser
 from profiles import snapshot
 
-from alhelpers import AlhelpersError, Study, plots
+from alhelpers import AlhelpersError, Study
 from alhelpers.report import build
 from alhelpers.study.results import FORMAT, Results, write_csv
 
@@ -38,6 +40,7 @@ def out(demo, tmp_path_factory):
         done = command("reproduce", "--corpus", corpus, "--preset", "quick", "--out", root)
     assert done.returncode == 0, done.stderr[-2000:]
     assert snapshot(corpus) == before
+    assert "KeyboardInterrupt" not in done.stderr
     return root
 
 
@@ -50,28 +53,33 @@ def test_each_report_holds_its_figures(out, notebook):
     code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
     figures = re.findall(r'(?:page\.figure|draw)\(\s*"([\w-]+)"', code)
     html = pages(out)
-    assert figures or notebook.stem == "00-one-sentence"
-    assert html[notebook.stem].count("data:image/png") == len(figures) + code.count("\ncompare(")
+    assert figures or notebook.stem in ("00-one-sentence", "04-costs")
     assert f'href="{notebook.stem}.html"' in html["index"]
     for name in figures:
+        assert f'<figure id="{name}">' in html[notebook.stem]
         for kind in ("png", "pdf"):
             assert (out / "figures" / f"{NAME}-quick" / f"{name}.{kind}").stat().st_size > 5000
+
+
+def test_a_demo_report_speaks_of_nothing_real(out):
+    for stem, html in pages(out).items():
+        assert "real annotator" not in html, stem
+        assert not re.search(r"<th[^>]*>(verbmobil|ecommerce|japanese)", html), stem
+
+
+@needs_browser
+def test_an_odd_name_breaks_no_link_or_page(out):
+    assert faults(out / "reports", 390) == []
 
 
 def test_pages_are_marked_offline_and_escaped(out):
     for html in pages(out).values():
         assert "GENERATED DEMO TREEBANK" in html
         assert "QUICK PRESET" in html
-        assert not re.search(r"<script|<link|src=\"(?!data:)|url\(", html)
+        assert not re.search(r"<script|(src|href)=\"(\w+:)?//|url\(", html)
         assert "<b>$x_$" not in html
         assert "&lt;b&gt;$x_$" in html
     assert pages(out)["00-one-sentence"].count("<svg") >= 2
-
-
-def test_figures_carry_their_warnings(study, tmp_path):
-    figure = plots.learning_curves(study.simulate(["random"]), ["rand-product"])
-    plots.style.save(figure, tmp_path / "f", "source", study.warnings)
-    assert [text.get_text()[:5] for text in figure.texts] == ["GENER", "QUICK", "sourc"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +103,7 @@ def test_results_have_their_columns_and_provenance(out, study, table, columns):
 def test_the_report_is_rebuilt_from_results_alone(out, tmp_path):
     shutil.copytree(out / "data", tmp_path / "data")
     before = snapshot(tmp_path / "data")
-    done = command("report", "--corpus", f"{NAME}-quick", "--out", tmp_path)
+    done = command("report", "--preset", "quick", "--out", tmp_path)
     assert done.returncode == 0, done.stderr[-2000:]
     assert snapshot(tmp_path / "data") == before
     assert pages(tmp_path)["index"] == pages(out)["index"]
@@ -134,7 +142,9 @@ def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
 
 
 def test_the_first_notebook_agrees_with_the_package(out):
-    cells = r"<td>(?:us-|lbp-|qbc|kl-).*</td>\s*<td>(.*)</td>\s*<td>(.*)</td>"
+    cells = (
+        r'<th scope="row">.*?(?:us-|lbp-|qbc|kl-).*?</th><td.*?>(.*?)</td><td.*?>(.*?)</td></tr>'
+    )
     by_hand, package = zip(*re.findall(cells, pages(out)["00-one-sentence"]), strict=True)
     assert len(by_hand) == 5
     assert [*map(float, by_hand)] == [*map(float, package)]

@@ -1,0 +1,63 @@
+"""Figures as a user draws and saves them."""
+
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pytest
+from conftest import ROOT
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from alhelpers import Study, plots
+
+
+@pytest.fixture(scope="module")
+def real():
+    return Study("verbmobil", out=ROOT, stored=True)
+
+
+def signatures(figure):
+    return [text.get_text()[:5] for text in figure.texts if text.get_gid() == "signature"]
+
+
+def test_a_figure_that_a_user_saves_keeps_its_warnings_and_fonts(study, tmp_path):
+    curves = pd.concat([study.simulate(["random"]).query("fold < 2")])
+    figure = plots.learning_curves(curves, ["rand-product"])
+    assert signatures(figure) == ["GENER", "QUICK"]
+    figure.savefig(tmp_path / "mine.pdf")
+    assert b"/Type3" not in (tmp_path / "mine.pdf").read_bytes()
+    figure.savefig(tmp_path / "mine.png")
+    pixels = np.asarray(PIL.Image.open(tmp_path / "mine.png").convert("RGB"))
+    assert (pixels == (0xA3, 0x28, 0)).all(axis=2).sum() > 1000  # the warning's ink
+    plots.style.save(figure, tmp_path / "f", "source", study.warnings)
+    assert signatures(figure) == ["GENER", "QUICK", "sourc"]
+
+
+def test_real_results_carry_no_warning_after_a_demo(study, real):
+    study.simulate(["random"])
+    assert signatures(plots.learning_curves(real.results["curves"], ["qbc"])) == []
+
+
+def test_curves_are_drawn_past_every_crossing_with_whole_bands_in_their_own_colours(real):
+    curves, names = real.results["curves"], ["rand-config", "rand-ngram", "rand-product", "qbc"]
+    costs = real.costs(curves)
+    figure = plots.learning_curves(curves, names, "A title", levels=costs.levels)
+    axes = figure.axes[0]
+    assert axes.get_xlim()[1] > costs.cost("rand-product", "top", "discriminants").value
+    assert len({line.get_color() for line in axes.lines if line.get_label() in names}) == 4
+    low, high = axes.get_ylim()
+    for band in axes.collections:
+        heights = band.get_paths()[0].vertices[:, 1]
+        assert low <= heights.min() and heights.max() <= high
+    drawn = figure.get_tightbbox(FigureCanvasAgg(figure).get_renderer())
+    assert all(figure.frame.padded(0.01).contains(*corner) for corner in drawn.corners())
+
+
+def test_the_stopping_figure_draws_a_zero_as_zero(real):
+    curves = real.results["frugal_curves"].assign(changed=0.0)
+    upper = plots.stopping(curves, real.results["stopping"], 80, 1).axes[0]
+    assert set(upper.lines[0].get_ydata()) == {0} and upper.get_ylim()[0] == 0
+
+
+def test_bars_are_named_by_their_ranges(real):
+    labels = plots.histograms(real.results["histograms"]).axes[1].get_xticklabels()
+    assert [label.get_text() for label in labels[:2]] == ["2–3", "4–7"]

@@ -1,0 +1,134 @@
+"""The site of two committed corpora, after it has been moved."""
+
+import re
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from browsing import faults
+from conftest import ROOT
+from lab import CHROMIUM, needs_browser
+from playwright.sync_api import expect, sync_playwright
+
+from alhelpers import Study
+from alhelpers.report import build, corpora, markup
+
+NAMES = ["verbmobil", "spanish"]
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    out = tmp_path_factory.mktemp("site")
+    index = build.build_site([Study(name, out=out, stored=True) for name in NAMES], jobs=2)
+    assert index == out / "reports/verbmobil/index.html"
+    return (out / "reports").rename(tmp_path_factory.mktemp("elsewhere") / "moved site")
+
+
+def prose(file):
+    html = re.sub(r"<(style|pre|svg)\b.*?</\1>", "", file.read_text(), flags=re.S)
+    return " ".join(re.sub(r"<[^>]+>", "", html).split())
+
+
+def test_a_report_is_of_every_committed_corpus(tmp_path):
+    folders = {file.parent.name for file in ROOT.glob("data/results/*/about.toml")}
+    names = corpora.stored(str(tmp_path))
+    assert (names[0], set(names)) == ("verbmobil", folders)
+
+
+@needs_browser
+@pytest.mark.parametrize("width", [1280, 390])
+def test_no_link_is_dead_no_page_overflows_and_no_request_leaves(site, width):
+    assert faults(site, width) == []
+
+
+@needs_browser
+def test_the_walk_finds_what_it_looks_for(tmp_path):
+    (tmp_path / "site/x").mkdir(parents=True)
+    (tmp_path / "site/x/a.html").write_text(
+        '<p style="width:900px"><a href="b.html">b</a><a href="#c">c</a><img src="../../d.png">'
+    )
+    found = " ".join(fault for _, fault in faults(tmp_path / "site", 390))
+    for fault in ("sideways", "b.html is dead", "#c is dead", "d.png is missing", "leaves"):
+        assert fault in found
+
+
+@needs_browser
+def test_a_reader_goes_from_a_verdict_to_its_evidence_and_on(site):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.goto((site / "index.html").as_uri())
+        for lead in ("The problem.", "What we found.", "How sure we are."):
+            expect(page.locator("p", has_text=lead)).to_be_in_viewport(ratio=1)
+        page.locator('#verdicts a[href="../verbmobil/05-claims.html#claim-6"]').click()
+        expect(page.locator("h3#claim-6")).to_be_in_viewport()
+        expect(page.locator('img[src="figures/claim-6.png"]')).to_be_in_viewport()
+        expect(page.locator("pre").first).to_be_hidden()
+        page.get_by_text("Code", exact=True).first.click()
+        expect(page.locator("pre").first).to_be_visible()
+        page.locator("header").get_by_role("link", name="spanish").click()
+        page.get_by_role("link", name="Next →").click()
+        expect(page).to_have_url((site / "spanish/06-frugal.html").as_uri())
+        page.locator("a.term", has_text="us-product").first.click()
+        expect(page.locator("dt#us-product")).to_be_in_viewport()
+        browser.close()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_first_screen_uses_no_name_of_ours(site, name):
+    text = prose(site / name / "index.html")
+    first = text[text.index("The problem.") : text.index("What each method saves")]
+    assert "Ensemble-based Active Learning for Parse Selection" in first
+    assert not re.search(r"product|discriminant|config|thrift|frugal|lbp|qbc", first)
+
+
+def test_no_page_has_a_signed_zero_a_raw_value_or_a_path(site):
+    for file in site.glob("*/*.html"):
+        assert not re.findall(r"(?<![\d.])-0(?:\.0+)?(?![\d.])|\bnan\b|\binf\b", prose(file)), file
+        assert str(ROOT) not in file.read_text(), file
+
+
+def test_the_site_holds_the_committed_tables(site):
+    for file in ROOT.glob("data/results/spanish/*.csv"):
+        assert (site / "spanish/data" / file.name).read_bytes() == file.read_bytes()
+
+
+def test_pdf_figures_fit_an_acl_page_and_have_no_type_3_font(site):
+    widths = set()
+    for file in site.glob("*/figures/*.pdf"):
+        content = file.read_bytes()
+        assert b"/Type3" not in content and b"/FontFile2" in content, file
+        widths.add(round(float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", content)[1]) / 72, 2))
+    assert widths == {3.03, 6.3}
+
+
+def compile_latex(file):
+    run = ["pdflatex", "-halt-on-error", "-interaction=batchmode", file.name]
+    done = subprocess.run(run, cwd=file.parent, capture_output=True)
+    log = file.with_suffix(".log").read_text("latin-1")
+    assert done.returncode == 0, log[-1500:]
+    return log
+
+
+@needs_latex
+def test_every_table_compiles_in_a_paper_and_fits_it(site, tmp_path):
+    tables = sorted(site.glob("*/tables/*.tex"))
+    assert len(tables) == sum(f.read_text().count("</caption>") for f in site.glob("*/*.html"))
+    for number, table in enumerate(tables):
+        shutil.copy(table, tmp_path / f"{number}.tex")
+    body = "".join(f"\\input{{{number}}}\\clearpage\n" for number in range(len(tables)))
+    (tmp_path / "paper.tex").write_text(
+        "\\documentclass[twocolumn]{article}\\textwidth=6.3in\\textheight=9.7in\n"
+        f"\\begin{{document}}\n{body}\\end{{document}}\n"
+    )
+    assert not re.findall(r"Overfull.*|Float too large.*", compile_latex(tmp_path / "paper.tex"))
+
+
+@needs_latex
+def test_any_text_compiles_in_a_table_by_itself(tmp_path):
+    odd = "\\end{tabular} & 50% $x_1^2$ #~ <a|b> [1] é ñ 語\n* more"
+    table = pd.DataFrame({("", odd): [odd, "[x"], (odd, "b"): [-0.0, float("nan")]})
+    (tmp_path / "t.tex").write_text(markup.as_latex(table, odd), "ascii")
+    assert "Output written on t.pdf (1 page" in compile_latex(tmp_path / "t.tex")
