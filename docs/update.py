@@ -193,7 +193,7 @@ def release() -> str:
         "demo": "`make reproduce` on the demo",
         "extraction": "Extracting the features",
         "runs": "One fold of every method of the paper preset",
-        "panel": "Opening the panel on a new working copy, with 2,000 annotated and features cached",
+        "panel": "Opening the panel on a new working copy, with the features cached",
     }
     shown["Speed-up"] = table["speed_up"].round(1).tolist()
     return markdown(pd.DataFrame(shown, table.index.map(steps)).reset_index(names="Step"))

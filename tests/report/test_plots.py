@@ -40,7 +40,8 @@ def test_real_results_carry_no_warning_after_a_demo(study, real):
 def test_curves_are_drawn_past_every_crossing_with_whole_bands_in_their_own_colours(real):
     curves, names = real.results["curves"], ["rand-config", "rand-ngram", "rand-product", "qbc"]
     costs = real.costs(curves)
-    figure = plots.learning_curves(curves, names, "A title", levels=costs.levels)
+    levels = {level: costs.level(level) for level in ("low", "middle", "top")}
+    figure = plots.learning_curves(curves, names, "A title", levels=levels)
     axes = figure.axes[0]
     assert axes.get_xlim()[1] > costs.cost("rand-product", "top", "discriminants").value
     assert len({line.get_color() for line in axes.lines if line.get_label() in names}) == 4

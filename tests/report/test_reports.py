@@ -53,7 +53,7 @@ def test_each_report_holds_its_figures(out, notebook):
     code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
     figures = re.findall(r'(?:page\.figure|draw)\(\s*"([\w-]+)"', code)
     html = pages(out)
-    assert figures or notebook.stem in ("00-one-sentence", "04-costs")
+    assert figures or notebook.stem in ("00-one-sentence", "04-costs", "08-reuse")  # tables
     assert f'href="{notebook.stem}.html"' in html["index"]
     for name in figures:
         assert f'<figure id="{name}">' in html[notebook.stem]
@@ -142,9 +142,7 @@ def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
 
 
 def test_the_first_notebook_agrees_with_the_package(out):
-    cells = (
-        r'<th scope="row">.*?(?:us-|lbp-|qbc|kl-).*?</th><td.*?>(.*?)</td><td.*?>(.*?)</td></tr>'
-    )
+    cells = r'"by hand">([\d.]+)</td><td data-label="the package">([\d.]+)<'
     by_hand, package = zip(*re.findall(cells, pages(out)["00-one-sentence"]), strict=True)
     assert len(by_hand) == 5
     assert [*map(float, by_hand)] == [*map(float, package)]
