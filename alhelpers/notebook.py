@@ -189,6 +189,8 @@ class Page:
     ) -> None:
         """Show a table, and `keep` it in `figures/<corpus>/` as LaTeX: not if it quotes text."""
         signed = [caption, f"Report on {self.study.name}.", *self.study.warnings]
+        if self.study.stored and not keep:  # so its text is from `live_study`
+            signed = [caption, demo.NOTE]
         latex = markup.as_latex(table, " ".join(signed))
         if keep:
             with replacing(self._figures / f"{name}.tex") as draft:

@@ -85,16 +85,21 @@ def _cause(one: Any, two: Any) -> str:
         return "a curve ends below a level"
     if np.isnan(one.measured):
         return f"the estimate went from {_estimate(one).bounded()} to {_estimate(two)}"
-    moved = f"from {one.measured:z.1f} to {two.measured:z.1f}"
-    # Would the new estimate have kept the verdict, with an interval as wide as the old one?
-    shifted = Estimate(*np.add(_estimate(one), two.measured - one.measured))
-    if Comparison(0, "", 0, shifted, one.above, one.below).verdict != one.verdict:
-        return f"the estimate moved, {moved}"
-    how = "wider" if two.high - two.low > one.high - one.low else "tighter on one side"
-    widths = f"from {one.high - one.low:.1f} to {two.high - two.low:.1f} across"
-    if np.isinf(two.high - two.low) or np.isinf(one.high - one.low):
-        widths = "and one of the two has no end"
-    return f"the interval is {how}, {widths}; the estimate's change {moved} would not be enough"
+    moved = f"the estimate moved, from {one.measured:z.1f} to {two.measured:z.1f}"
+    widths = one.high - one.low, two.high - two.low
+    how = "wider" if widths[1] > widths[0] else "narrower"
+    resized = f"the interval is {how}, from {widths[0]:.1f} to {widths[1]:.1f} across"
+
+    def suffices(interval: Any, measured: float) -> bool:
+        """Whether this interval, moved to that estimate, loses the first verdict."""
+        shifted = Estimate(*np.add(_estimate(interval), measured - interval.measured))
+        return Comparison(0, "", 0, shifted, one.above, one.below).verdict != one.verdict
+
+    by_estimate, by_interval = suffices(one, two.measured), suffices(two, one.measured)
+    resized = resized.replace("inf", "∞")
+    if by_estimate == by_interval:
+        return f"{moved}, and {resized}"
+    return moved if by_estimate else resized
 
 
 def _estimate(row: Any) -> Estimate:

@@ -31,6 +31,8 @@ def found(name: str, shown: Corpora) -> str:
         "\n\nOur own method also shows the linguist the ranker's best guess. It takes "
         f"{_size(ours[name])} than the paper's best method{_caveat(ours[name])}."
     )
+    if thrift.role(results) == "development":
+        text += " We developed it on this corpus."
     fair = [saved for other, saved in ours.items() if thrift.role(shown[other]) == "confirmation"]
     if len(fair) > 1:
         values = [saved.value for saved in fair]

@@ -90,6 +90,11 @@ def test_no_page_has_a_signed_zero_a_raw_value_or_a_path(site):
         assert str(ROOT) not in file.read_text(), file
 
 
+def test_a_table_of_demo_sentences_says_so_in_latex_too(site):
+    assert "GENERATED DEMO" in (site / "spanish/tables/scores.tex").read_text()
+    assert "GENERATED DEMO" not in (site / "spanish/tables/table-2.tex").read_text()
+
+
 def test_the_site_holds_the_committed_tables(site):
     for file in ROOT.glob("data/results/spanish/*.csv"):
         assert (site / "spanish/data" / file.name).read_bytes() == file.read_bytes()

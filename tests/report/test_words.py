@@ -43,14 +43,20 @@ def row(*estimate):
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
-        ((-6.8, -12, -1), (4.3, -8, 15), "the estimate moved, from -6.8 to 4.3"),
+        ((-6.8, -12, -1), (4.3, -1, 10), "the estimate moved, from -6.8 to 4.3"),
+        (
+            (44, 40, 48),
+            (13, -8, 36),
+            "the estimate moved, from 44.0 to 13.0, and the interval is wider, "
+            "from 8.0 to 44.0 across",
+        ),
         ((10, 8, 12), (9, -3, 21), "the interval is wider, from 4.0 to 24.0 across"),
         ((10, 8, 12), (np.nan, -np.inf, 21), "a curve ends below a level"),
     ],
 )
 def test_a_changed_verdict_is_put_down_to_what_changed(before, after, cause):
     [(claim, why)] = evidence.changes(row(*before), row(*after))
-    assert claim == 6 and why.startswith(cause)
+    assert (claim, why) == (6, f"{cause} (q)")
 
 
 @pytest.mark.parametrize("name", CORPORA)
