@@ -33,6 +33,10 @@ def server(folder):
             yield f"{info['url']}lab/tree/annotate.ipynb?token={info['token']}"
         finally:
             server.terminate()
+            try:
+                server.wait(60)
+            finally:
+                server.kill()  # so that a server which hangs fails the test, and does not stall it
 
 
 @contextmanager

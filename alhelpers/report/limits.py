@@ -65,6 +65,7 @@ def footer(provenance: Mapping[str, Any], results: Results | None = None) -> str
     facts = {key: provenance[key] for key in ("corpus", "fingerprint", "preset", "seed")}
     facts |= provenance["parameters"] | provenance["versions"]
     record = " · ".join(f"{key}: {value}" for key, value in facts.items())
+    record = record.replace(" inf,", " unlimited,")
     return f"<h2>Limits of this corpus</h2><ul>{points}</ul><p><small>{escape(record)}</small></p>"
 
 

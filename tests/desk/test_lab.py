@@ -178,3 +178,6 @@ def test_a_dead_panel_looks_dead(lab, demo, copy):
     lab.menu("Kernel", "Restart Kernel…")
     lab.page.get_by_role("button", name="Confirm Kernel Restart").click()
     expect(panel.get_by_text("Nothing is being saved")).to_be_visible()
+    # The new kernel must not revive it. And Jupyter hangs if it is stopped during a restart.
+    expect(lab.page.get_by_text("| Idle")).to_be_visible()
+    expect(panel.get_by_text("Nothing is being saved")).to_be_visible()

@@ -18,6 +18,7 @@ from lab import needs_browser
 from profiles import snapshot
 
 from alhelpers import AlhelpersError, Study
+from alhelpers.__main__ import main
 from alhelpers.report import build
 from alhelpers.study.results import FORMAT, Results, write_csv
 
@@ -100,13 +101,18 @@ def test_results_have_their_columns_and_provenance(out, study, table, columns):
     assert record["versions"]["pandas"] == pd.__version__
 
 
-def test_the_report_is_rebuilt_from_results_alone(out, tmp_path):
+def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
+    # Only the pages that the index draws on, for speed: `test_site.py` builds them all.
+    needed = [path for path in build.notebooks() if path.stem[:2] in ("03", "11")]
+    monkeypatch.setattr(build, "notebooks", lambda: needed)
     shutil.copytree(out / "data", tmp_path / "data")
     before = snapshot(tmp_path / "data")
-    done = command("report", "--preset", "quick", "--out", tmp_path)
-    assert done.returncode == 0, done.stderr[-2000:]
+    main(["report", "--preset", "quick", "--out", str(tmp_path)])
     assert snapshot(tmp_path / "data") == before
-    assert pages(tmp_path)["index"] == pages(out)["index"]
+    drawn = list(tmp_path.glob("figures/*/*"))
+    assert len(drawn) > 20
+    for file in drawn:
+        assert file.read_bytes() == (out / file.relative_to(tmp_path)).read_bytes(), file.name
 
 
 @pytest.mark.parametrize("name", ["accuracy", "curves", "costs", "evidence", "claims"])
@@ -142,7 +148,7 @@ def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
 
 
 def test_the_first_notebook_agrees_with_the_package(out):
-    cells = r'"by hand">([\d.]+)</td><td data-label="the package">([\d.]+)<'
+    cells = r'"by hand">([-\d.]+)</td><td data-label="the package">([-\d.]+)<'
     by_hand, package = zip(*re.findall(cells, pages(out)["00-one-sentence"]), strict=True)
     assert len(by_hand) == 5
     assert [*map(float, by_hand)] == [*map(float, package)]

@@ -19,8 +19,12 @@ needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdf
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    out = tmp_path_factory.mktemp("site")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("site")
+
+
+@pytest.fixture(scope="module")
+def site(out, tmp_path_factory):
     index = build.build_site([Study(name, out=out, stored=True) for name in NAMES], jobs=2)
     assert index == out / "reports/verbmobil/index.html"
     return (out / "reports").rename(tmp_path_factory.mktemp("elsewhere") / "moved site")
@@ -100,9 +104,9 @@ def test_the_site_holds_the_committed_tables(site):
         assert (site / "spanish/data" / file.name).read_bytes() == file.read_bytes()
 
 
-def test_pdf_figures_fit_an_acl_page_and_have_no_type_3_font(site):
+def test_pdf_figures_fit_an_acl_page_and_have_no_type_3_font(site, out):
     widths = set()
-    for file in site.glob("*/figures/*.pdf"):
+    for file in (*site.glob("*/figures/*.pdf"), *out.glob("figures/*/*.pdf")):
         content = file.read_bytes()
         assert b"/Type3" not in content and b"/FontFile2" in content, file
         widths.add(round(float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", content)[1]) / 72, 2))

@@ -66,7 +66,7 @@ def test_own_parts_join_the_product_the_committee_the_tables_and_the_plots(own):
     curves = study.simulate(["random", "qbc"])
     assert own(jobs=2, **parts).simulate(["random", "qbc"]).equals(curves)
     drawn = plots.learning_curves(curves, ["rand-spans", "qbc for first"]).axes[0]
-    assert {text.get_text() for text in drawn.texts} == {"rand-spans", "qbc for first"}
+    assert {text.get_text() for text in drawn.get_legend().texts} == {"rand-spans", "qbc for first"}
 
 
 def test_a_model_under_a_feature_sets_name_replaces_its_model(own, study):
@@ -112,7 +112,7 @@ def test_compare_gives_the_saving_and_a_marked_figure(study):
     costs = study.costs(study.simulate(["random", "us-product"]))
     assert result.saving == costs.reduction("us-product", "rand-product", result.levels)
     assert result.table.query("baseline == 'us-product'")["reduction"].tolist() == [0] * 4
-    assert "GENERATED DEMO" in result.figure.texts[0].get_text()
+    assert any("GENERATED DEMO" in text.get_text() for text in result.figure.texts)
     assert "<img" in result._repr_html_()
 
 
