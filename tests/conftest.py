@@ -14,6 +14,12 @@ from alhelpers.corpus.demo import write_demo
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
+SLOWEST = ["test_reports", "test_site", "test_lab", "test_released"]
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST)
 
 
 @pytest.fixture(scope="session", autouse=True)
