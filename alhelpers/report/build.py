@@ -60,7 +60,8 @@ def execute(
     client = manager.blocking_client()
     client.start_channels()
     client.wait_for_ready()
-    client.execute("%reset -f", reply=True, store_history=False)
+    # What outlives a reset is the libraries, which need not be searched for garbage again.
+    client.execute("%reset -f\n__import__('gc').freeze()", reply=True, store_history=False)
     client.stop_channels()
     try:
         papermill.execute_notebook(
