@@ -130,6 +130,8 @@ def test_the_audit_and_the_forecast(lab, demo, copy):
     expect(panel.locator(".status")).to_contain_text("none for 100%")
     lab.tab("Audit")
     lab.click("Run the audit")
+    panel.get_by_text("Where they differ").first.click()
+    expect(panel.get_by_text("Annotator: ").first).to_be_visible()
     panel.locator("[data-pane=Audit] .link").first.click()
     expect(panel).to_contain_text("This is the saved tree")
     lab.click("Show the audit’s tree")
