@@ -45,6 +45,7 @@ def test_a_click_on_a_wrong_node_is_saved_and_can_be_corrected_later(lab, demo, 
     expect(panel.locator("text.changed").first).to_be_in_viewport()
     if file := os.environ.get("ALHELPERS_SCREENSHOT"):
         lab.page.mouse.move(0, 0)
+        lab.page.add_style_tag(content=".Toastify { display: none }")  # JupyterLab's own notices
         panel.screenshot(path=file, mask=[panel.locator(".status small")], mask_color="white")
     lab.click("Accept")
     status, gold, cost = saved(copy, item)
