@@ -157,7 +157,15 @@ def test_the_first_notebook_agrees_with_the_package(out):
 def test_ctrl_c_gives_one_line(demo, tmp_path):
     run = [sys.executable, "-m", "alhelpers", "reproduce", "--corpus", demo, "--out", tmp_path]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(run, cwd=ROOT, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(
+        run,
+        cwd=ROOT,
+        env=os.environ | {"TQDM_DISABLE": "1"},
+        start_new_session=True,
+        # A shell's background job ignores Ctrl-C, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    ) as process:
         next(line for line in process.stdout if line.startswith("02-"))
         time.sleep(0.5)
         os.killpg(process.pid, signal.SIGINT)
