@@ -1,6 +1,7 @@
 """The commands behind the Makefile's targets."""
 
 import argparse
+import logging
 import shutil
 import sys
 import warnings
@@ -230,6 +231,7 @@ def main(arguments: list[str] | None = None) -> None:
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
         )
     except KeyboardInterrupt:
+        logging.disable()  # asyncio would list the tasks of a notebook that was cut short
         sys.exit("\nStopped. The same command resumes from here.")
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,7 +15,7 @@ from typing import Any
 import joblib
 import nbformat
 import papermill
-from jupyter_client import KernelManager
+from jupyter_client import AsyncKernelClient, KernelManager
 from nbclient.exceptions import DeadKernelError
 
 from alhelpers import paths
@@ -33,18 +34,25 @@ def kernel(folder: Path) -> Iterator[KernelManager]:
     """One kernel can serve many notebooks, which spares each its imports and its workers."""
     # Someone's own `python3` kernel may belong to another environment.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
-    manager = KernelManager(kernel_name="python3")
+    # A blocking client would wait for ever on a kernel that has died.
+    manager = KernelManager(kernel_name="python3", client_factory=AsyncKernelClient)
     quiet = ["--IPKernelApp.log_level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
-    manager.start_kernel(cwd=str(folder), extra_arguments=quiet)
-    try:
-        yield manager
-    except BaseException:
-        manager.shutdown_kernel()
-        raise
-    # `shutdown_kernel` would interrupt it first, of which an idle kernel may complain.
-    manager.request_shutdown()
-    manager.finish_shutdown()
-    manager.cleanup_resources()
+    # Cells report through papermill. The process itself complains when it is stopped at work,
+    # so its own stream is shown only if it dies unasked.
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        manager.start_kernel(cwd=str(folder), extra_arguments=quiet, stderr=log)
+        try:
+            yield manager
+        except BaseException:
+            if not manager.is_alive():
+                log.seek(0)
+                print(log.read(), end="", file=sys.stderr)
+            manager.shutdown_kernel()
+            raise
+        # `shutdown_kernel` would interrupt it first, which an idle kernel does not need.
+        manager.request_shutdown()
+        manager.finish_shutdown()
+        manager.cleanup_resources()
 
 
 def execute(

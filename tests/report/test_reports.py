@@ -173,6 +173,15 @@ def test_ctrl_c_gives_one_line(demo, tmp_path):
     assert not list(tmp_path.glob("reports/*/index.html"))
 
 
+def test_a_kernel_that_dies_shows_why(tmp_path, capsys):
+    notebook = nbformat.read(NOTEBOOKS[0], 4)
+    notebook.cells = [nbformat.v4.new_code_cell("import os; os.write(2, b'no room'); os._exit(1)")]
+    nbformat.write(notebook, tmp_path / "dies.ipynb")
+    with pytest.raises(AlhelpersError, match="dies.ipynb: its kernel was interrupted"):
+        build.execute(tmp_path / "dies.ipynb", tmp_path / "out.ipynb")
+    assert "no room" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebooks_store_no_outputs(notebook):
     assert not any(cell.get("outputs") for cell in nbformat.read(notebook, 4).cells)
