@@ -1,39 +1,99 @@
-"""The commands behind the Makefile's targets."""
+"""The commands behind the Makefile's targets. Typer reads their options off the signatures."""
 
-import argparse
 import logging
+import re
+import shlex
 import shutil
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
+from typer import Option
 
 import alhelpers
-from alhelpers import __version__, paths
+from alhelpers import paths
 from alhelpers.cache import replacing
-from alhelpers.corpus import downloads, writing
-from alhelpers.corpus.forms import FORMS
-from alhelpers.corpus.recovery import recover, summary
-from alhelpers.desk import suggestions
+from alhelpers.corpus import Corpus, Treebank, downloads, recovery
+from alhelpers.corpus.reading import as_corpus
 from alhelpers.desk.scores import write_ranking
 from alhelpers.errors import AlhelpersError
-from alhelpers.study import METHODS, Study, default_corpus
-from alhelpers.study.presets import PRESETS
+from alhelpers.study.simulation import Protocol
+from alhelpers.study.study import Study, default_corpus
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-def reproduce(**options: Any) -> None:
+def _processes(jobs: int) -> int:
+    if jobs < 1 and jobs != -1:
+        raise typer.BadParameter(f"{jobs} is not above 0")
+    return jobs
+
+
+Source = Annotated[str, Option(help="A profile, a folder of them, a .jsonl file, or spanish.")]
+Out = Annotated[str, Option(help="The folder or file to write.")]
+Jobs = Annotated[int, Option(help="Processes; -1 is one for each core.", callback=_processes)]
+Preset = Annotated[str, Option(help="paper or quick.")]
+Batch = Annotated[int, Option(min=1, help="Sentences annotated in each round.")]
+Subset = Annotated[int, Option(min=1, help="Sentences that a round chooses from.")]
+Variance = Annotated[float, Option(help="Of the models' prior.")]
+Folds = Annotated[int, Option(help="How many of the ten folds get curves; 0 is the preset's.")]
+Grammar = Annotated[str, Option(help="A grammar image for ACE.")]
+Ace = Annotated[str, Option(help="The ACE program.")]
+Timeout = Annotated[int, Option(min=1, help="Seconds for one sentence.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(alhelpers.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _study(version: Annotated[bool, Option("--version", callback=_version)] = False) -> None:
+    """Ensemble-based active learning for parse selection."""
+
+
+@app.command()
+def reproduce(
+    context: typer.Context,
+    corpus: Source = "",
+    out: Out = "",
+    jobs: Jobs = -1,
+    scheduler: Annotated[str, Option(help="The address of a Dask scheduler.")] = "",
+    preset: Preset = "paper",
+    batch: Batch = Protocol.batch,
+    subset: Subset = Protocol.subset,
+    variance: Variance = Protocol.variance,
+    folds: Folds = 0,
+    seed: int = 0,
+) -> None:
     """Run the study, and write its results, figures and report."""
     from alhelpers.report.build import build
 
-    study = Study(**options)
+    study = Study(**context.params)
     print(f"Studying {study.name}.", *study.warnings, flush=True)
     print(f"Open {build(study)}")
 
 
-def report(corpus: str = "", jobs: int = -1, **options: Any) -> None:
-    """Write figures and a report from stored results alone, by default of every corpus."""
+@app.command()
+def report(
+    context: typer.Context,
+    corpus: Annotated[str, Option(help="A name in data/results; by default all.")] = "",
+    out: Out = "",
+    jobs: Jobs = -1,
+    preset: Preset = "paper",
+    batch: Batch = Protocol.batch,
+    subset: Subset = Protocol.subset,
+    variance: Variance = Protocol.variance,
+    folds: Folds = 0,
+    seed: int = 0,
+) -> None:
+    """Write figures and a report from stored results alone."""
     from alhelpers.report import build, corpora
 
+    options: dict[str, Any] = {k: v for k, v in context.params.items() if k != "corpus"}
     names = [corpus] if corpus else corpora.stored(**options)
     studies = [Study(name, stored=True, **options) for name in names]
     for study in studies:
@@ -41,17 +101,29 @@ def report(corpus: str = "", jobs: int = -1, **options: Any) -> None:
     print(f"Open {build.build_site(studies, jobs)}")
 
 
-def verify(corpus: str = "spanish", **options: Any) -> None:
+@app.command()
+def verify(
+    context: typer.Context,
+    corpus: Source = "spanish",
+    jobs: Jobs = -1,
+    preset: Preset = "paper",
+    batch: Batch = Protocol.batch,
+    subset: Subset = Protocol.subset,
+    variance: Variance = Protocol.variance,
+    folds: Folds = 0,
+    seed: int = 0,
+) -> None:
     """Run a corpus from an empty cache, and compare its tables with the committed ones."""
     from alhelpers.report import verification
 
-    agrees, findings = verification.verify(corpus, **options)
+    agrees, findings = verification.verify(**context.params)
     print(findings)
     if not agrees:
         sys.exit(1)
 
 
-def notebooks(out: str = ".") -> None:
+@app.command()
+def notebooks(out: Out = ".") -> None:
     """Copy the notebooks out for editing. Commands given in that folder then run the copies."""
     target = Path(out).expanduser() / "notebooks"
     if target.exists():
@@ -61,178 +133,133 @@ def notebooks(out: str = ".") -> None:
     print(f"The notebooks are in {target}")
 
 
-def corpus(gold: str, grammar: str, out: str = "", **options: Any) -> None:
+@app.command()
+def corpus(
+    gold: Annotated[str, Option(help="The thinned profiles.")],
+    grammar: Grammar,
+    out: Out = "",
+    ace: Ace = "ace",
+    ace_options: Annotated[str, Option(help="More for ACE, such as \"-r 'root frag'\".")] = "",
+    timeout: Timeout = 60,
+    jobs: Jobs = -1,
+) -> None:
     """Recover a thinned treebank's competing parses with ACE."""
-    target = (
-        Path(out) if out else paths.project_root() / "data" / Path(gold).expanduser().resolve().name
+    target = Path(out or paths.project_root() / "data" / Path(gold).expanduser().resolve().name)
+    counts = recovery.recover(
+        gold, grammar, target, ace=ace, ace_options=ace_options, timeout=timeout, jobs=jobs
     )
-    print(f"{summary(recover(gold, grammar, target, **options))}\nThe corpus is in {target}")
+    print(f"{recovery.summary(counts)}\nThe corpus is in {target}")
 
 
-def redwoods(**options: Any) -> None:
+@app.command()
+def redwoods(
+    grammar: Grammar = "", ace: Ace = "ace", timeout: Timeout = 60, jobs: Jobs = -1
+) -> None:
     """Download the ERG's Verbmobil profiles and grammar, and build data/redwoods."""
     from alhelpers.corpus.redwoods import build_redwoods
 
     target = paths.project_root() / "data" / "redwoods"
-    print(f"{summary(build_redwoods(target, **options))}\nThe corpus is in {target}")
+    counts = build_redwoods(target, grammar=grammar, ace=ace, timeout=timeout, jobs=jobs)
+    print(f"{recovery.summary(counts)}\nThe corpus is in {target}")
 
 
+@app.command()
 def suggest(
-    corpus: str = "", out: str = "suggestions", method: str = "thrift", **options: Any
+    corpus: Source = "",
+    n: Annotated[int, Option(min=1, help="How many sentences.")] = 20,
+    method: Annotated[str, Option(help="Such as frugal, us-product or qbc.")] = "thrift",
+    target: Annotated[float | None, Option(help="An accuracy whose cost to forecast.")] = None,
+    out: Out = "suggestions",
+    jobs: Jobs = -1,
 ) -> None:
     """Choose the sentences to annotate next."""
-    chosen = suggestions.suggest(
-        downloads.locate(corpus or default_corpus()), method=METHODS[method], **options
-    )
+    chosen = alhelpers.suggest(_read(corpus), n, jobs=jobs, method=method, target=target)
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")
-    if len(chosen.table):
+    if len(chosen.table) and isinstance(chosen.treebank, Treebank):
         print(f"Their profile is {Path(out, 'profile')}")
 
 
-def train(corpus: str = "", out: str = "ranker.json.gz", jobs: int = -1) -> None:
+@app.command()
+def train(corpus: Source = "", out: Out = "ranker.json.gz", jobs: Jobs = -1) -> None:
     """Train a ranker on the annotated sentences, and save it."""
-    treebank = _treebank(corpus)
-    _check_file(treebank, out)
-    trained = alhelpers.train(treebank, jobs=jobs)
+    trained = alhelpers.train(_read(corpus, out), jobs=jobs)
     trained.save(out)
     print(f"{trained}\nWritten to {out}")
 
 
+@app.command()
 def rank(
-    corpus: str = "", ranker: str = "ranker.json.gz", out: str = "ranked", jobs: int = -1
+    corpus: Source = "",
+    ranker: Annotated[str, Option(help="A file that train wrote.")] = "ranker.json.gz",
+    out: Out = "ranked",
+    jobs: Jobs = -1,
 ) -> None:
-    """Rank a profile's parses with a saved ranker."""
-    loaded, treebank, folder = (
-        alhelpers.Ranker.load(ranker),
-        _treebank(corpus),
-        Path(out).expanduser(),
-    )
-    treebank.check_new(folder)
-    ranking = loaded.rank(treebank, jobs=jobs)
-    write_ranking(treebank, ranking, folder)
-    print(f"{loaded}\nIt knows {ranking.attrs['known']:.0%} of these derivations' features.")
-    print(f"Written to {folder / 'ranking.csv'} and {folder / 'profile'}")
+    """Rank a corpus's parses or candidates with a saved ranker."""
+    loaded, read, folder = alhelpers.Ranker.load(ranker), _read(corpus), Path(out).expanduser()
+    read.check_new(folder)
+    ranking = loaded.rank(read, jobs=jobs)
+    write_ranking(read, ranking, folder)
+    print(f"{loaded}\nIt knows {ranking.attrs['known']:.0%} of the features here.")
+    print("Written to", " and ".join(map(str, sorted(folder.glob("[!.]*"), reverse=True))))
 
 
-def mem(corpus: str = "", out: str = "model.mem", jobs: int = -1) -> None:
+@app.command()
+def mem(corpus: Source = "", out: Out = "model.mem", jobs: Jobs = -1) -> None:
     """Train a model that ACE can use, and write it as a .mem file."""
-    treebank = _treebank(corpus)
-    _check_file(treebank, out)
-    print(f"{alhelpers.export_mem(treebank, out, jobs=jobs)}\nUse it with: ace --maxent={out}")
+    print(alhelpers.export_mem(_read(corpus, out), out, jobs=jobs))
+    print("Use it with:", shlex.join(["ace", f"--maxent={Path(out).expanduser()}"]))
 
 
-def merge(source: str, annotated: str, out: str = "merged", form: str = "versions") -> None:
+@app.command()
+def merge(
+    source: Annotated[str, Option(help="The corpus from which the annotated one came.")],
+    annotated: Annotated[str, Option(help="A working copy, or a profile that suggest wrote.")],
+    out: Out = "merged",
+    form: Annotated[str, Option(help="versions, latest, or fftb for fftb --gold.")] = "versions",
+) -> None:
     """Bring annotations back together with their source, as a new profile."""
     print(alhelpers.merge(downloads.locate(source), annotated, out, form=form))
 
 
-def audit(corpus: str = "", out: str = "audit.csv", jobs: int = -1) -> None:
+@app.command()
+def audit(corpus: Source = "", out: Out = "audit.csv", jobs: Jobs = -1) -> None:
     """List the annotations that are most likely to be slips."""
-    treebank = _treebank(corpus)
-    _check_file(treebank, out)
-    found = alhelpers.audit(treebank, jobs=jobs)
+    found = alhelpers.audit(_read(corpus, out), jobs=jobs)
     found.write(out)
     print(f"{found}\nWritten to {out}")
 
 
-def _treebank(corpus: str) -> alhelpers.Treebank:
-    return alhelpers.read_treebank(downloads.locate(corpus or default_corpus()))
-
-
-def _check_file(treebank: alhelpers.Treebank, out: str) -> None:
-    """Before the long work, and not after it."""
-    writing.check_outside(Path(out).expanduser(), treebank.profiles.values())
-    if Path(out).expanduser().is_dir():
-        raise AlhelpersError(f"{out}: this is a folder. Give the name of a file.")
-
-
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not above 0")
-    return int(text)
-
-
-def processes(text: str) -> int:
-    return -1 if text == "-1" else count(text)
-
-
-_SETTINGS = "preset batch subset variance folds seed"
-_COMMANDS: dict[Any, str] = {  # with a ! after each option that must be given
-    reproduce: f"corpus out jobs scheduler {_SETTINGS}",
-    report: f"corpus out jobs {_SETTINGS}",
-    verify: f"corpus jobs {_SETTINGS}",
-    notebooks: "out",
-    corpus: "gold! grammar! out ace ace_options timeout jobs",
-    redwoods: "grammar ace timeout jobs",
-    suggest: "corpus n method target out jobs",
-    train: "corpus out jobs",
-    rank: "corpus ranker out jobs",
-    mem: "corpus out jobs",
-    merge: "source! annotated! out form",
-    audit: "corpus out jobs",
-}
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "corpus": {
-        "help": "a profile or a folder of them, or spanish; for report, a name in data/results"
-    },
-    "out": {"help": "the folder or file to write"},
-    "jobs": {"type": processes, "help": "processes; by default one for each core"},
-    "scheduler": {"help": "the address of a Dask scheduler"},
-    "preset": {"choices": list(PRESETS)},
-    "batch": {"type": count, "help": "sentences annotated in each round"},
-    "subset": {"type": count, "help": "sentences that a round chooses from"},
-    "variance": {"type": float, "help": "of the models' prior"},
-    "folds": {"type": count, "help": "how many of the ten folds get curves"},
-    "seed": {"type": int},
-    "gold": {"help": "the thinned profiles"},
-    "grammar": {"help": "a grammar image for ACE"},
-    "ace": {"help": "the ACE program"},
-    "ace_options": {"help": "more options for ACE, such as --ace-options=\"-r 'root frag'\""},
-    "timeout": {"type": count, "help": "seconds for one sentence"},
-    "n": {"type": count, "help": "how many sentences"},
-    "method": {"choices": list(METHODS)},
-    "target": {"type": float, "help": "an accuracy in percent, whose cost is to be forecast"},
-    "ranker": {"help": "a file that train wrote"},
-    "source": {"help": "the corpus from which the annotated one came"},
-    "annotated": {"help": "a working copy, or an annotated profile that suggest wrote"},
-    "form": {"choices": FORMS, "help": "every version, the latest alone, or that for fftb --gold"},
-}
-
-
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
+def _read(corpus: str, file: str = "") -> Corpus:
+    """The corpus. A `file` to be written is checked now, and not after the long work."""
+    read = as_corpus(downloads.locate(corpus or default_corpus()))
+    if file:
+        read.check_outside(Path(file).expanduser())
+        if Path(file).expanduser().is_dir():
+            raise AlhelpersError(f"{file}: this is a folder. Give the name of a file.")
+    return read
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser("python -m alhelpers")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="command")
-    for command, names in _COMMANDS.items():
-        own = commands.add_parser(
-            command.__name__, help=command.__doc__, argument_default=argparse.SUPPRESS
-        )
-        own.set_defaults(command=command)
-        for name in names.split():
-            option = name.rstrip("!")
-            own.add_argument(_flag(option), required=option != name, **_OPTIONS[option])
     # Make passes every variable, and an empty one means the default.
-    unset = {f"{_flag(option)}=" for option in _OPTIONS}
-    given = [a for a in (sys.argv[1:] if arguments is None else arguments) if a not in unset]
-    options = vars(parser.parse_args(given))
+    given = sys.argv[1:] if arguments is None else arguments
+    given = [argument for argument in given if not re.fullmatch(r"--[\w-]+=", argument)]
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
-            options.pop("command")(**options)
+            app(given, "python -m alhelpers")
     except AlhelpersError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
         )
-    except KeyboardInterrupt:
-        logging.disable()  # asyncio would list the tasks of a notebook that was cut short
-        sys.exit("\nStopped. The same command resumes from here.")
+    except SystemExit as stop:
+        if stop.code == 130:  # which is how Typer passes on Ctrl-C
+            logging.disable()  # asyncio would list the tasks of a notebook that was cut short
+            sys.exit("\nStopped. The same command resumes from here.")
+        if stop.code:
+            raise
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ from alhelpers.cache import replacing
 from alhelpers.corpus import demo, downloads
 from alhelpers.errors import AlhelpersError
 from alhelpers.plots import style
-from alhelpers.report import limits, markup
+from alhelpers.report import latex, limits, markup, tables
 from alhelpers.study import Study
+from alhelpers.study.dataset import FOLDS
 
 Named = TypeVar("Named", str, pd.DataFrame)
 _ON_SCREEN = 0.56  # of a figure's pixels
@@ -107,11 +108,37 @@ class Page:
         self.name, self.study = name, Study(**given, **parts)
         warnings = "".join(map(_warning, self.study.warnings))
         _display(f"<p>Corpus: <b>{escape(self.study.name)}</b></p>{warnings}", hidden=True)
-        if self.study.third_view != "conglom" and name != "overview":
+        # From stored results, the first notebook shows the demo treebank.
+        about_corpus = name != "overview" and not (self.study.stored and name.startswith("00"))
+        if about_corpus and not self.study.has_trees:
+            first, *others = map(escape, self.study.experts)
+            show(
+                "<p>This corpus is a table of candidates. Here a <i>sentence</i> is one of its "
+                "items, a <i>parse</i> is a candidate, and <i>decisions</i> are its <code>cost"
+                f"</code>. Its experts are {', '.join([first, *others])}, and {first} takes the "
+                "place of the paper's single model.</p>"
+            )
+        if about_corpus and self.study.third_view != "conglom":
             say(
                 "This corpus has derivations alone, so the paper's third model, conglom, cannot be "
                 f"built. A model of word-to-word dependencies, **{self.study.third_view}**, stands "
                 "in. The CSV files keep the name `conglom` for its place."
+            )
+
+    @property
+    def pool(self) -> int:
+        """How many sentences a fold has to choose from, at most."""
+        if self.study.stored:
+            sentences = int(tables.group(self.study.results["corpus"], "corpus")["sentences"])
+        else:
+            sentences = len(self.study.data)
+        return sentences - sentences // FOLDS
+
+    def needs_trees(self) -> None:
+        """A report on a table of candidates leaves out each notebook that calls this."""
+        if not self.study.has_trees:
+            raise AlhelpersError(
+                f"{self.study.name} is a table of candidates, and this notebook needs a treebank."
             )
 
     def named(self, content: Named) -> Named:
@@ -119,6 +146,8 @@ class Page:
         if isinstance(content, str):
             return content.replace("conglom", self.study.third_view)
         table = content.replace("conglom", self.study.third_view, regex=True)
+        if {"quantity", "paper"} <= set(table):  # the paper's is not for the stand-in
+            table["paper"] = table["paper"].where(table["quantity"] == content["quantity"])
         return table.rename(columns={"conglom": self.study.third_view})
 
     def read(self, table: str, notebook: str) -> pd.DataFrame:
@@ -188,15 +217,15 @@ class Page:
         keep: bool = True,
     ) -> None:
         """Show a table, and `keep` it in `figures/<corpus>/` as LaTeX: not if it quotes text."""
-        signed = [caption, f"Report on {self.study.name}.", *self.study.warnings]
+        signed = [caption, f"From the report on {self.study.name}.", *self.study.warnings]
         if self.study.stored and not keep:  # so its text is from `live_study`
             signed = [caption, demo.NOTE]
-        latex = markup.as_latex(table, " ".join(signed))
+        source = latex.as_latex(table, " ".join(signed), f"{self.study.name}-{name}")
         if keep:
             with replacing(self._figures / f"{name}.tex") as draft:
-                draft.write_text(latex, "ascii")
+                draft.write_text(source, "ascii")
         html = f'<div id="{escape(name)}">{markup.as_html(table, escape(caption), shade)}</div>'
-        _display(html, table=name, latex=latex, data=data.split())
+        _display(html, table=name, latex=source, data=data.split())
 
     def _show(self, name: str, data: str, again: bool, description: str = "") -> None:
         file = self._figures / f"{name}.png"

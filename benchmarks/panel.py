@@ -9,7 +9,7 @@ import pandas as pd
 
 from alhelpers import Annotator, Study
 from alhelpers.corpus import writing
-from alhelpers.corpus.items import USABLE
+from alhelpers.corpus.base import USABLE
 from alhelpers.desk.panel import Panel
 
 

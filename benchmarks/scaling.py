@@ -32,7 +32,7 @@ def measure(corpus: Path, cache: Path) -> dict[str, float]:
     treebank, row["read_s"], row["read_gb"] = watch(lambda: read_treebank(corpus))
     features, row["extract_s"], row["extract_gb"] = watch(lambda: extract_features(treebank))
     _, row["cached_s"], _ = watch(lambda: extract_features(treebank))
-    data = Dataset.of(treebank, features.matrices)
+    data = Dataset.of(treebank.annotated("fit"), features.matrices)
     matrix, rows = data.matrices["config"], np.arange(len(data))
     LogLinear(matrix).learn(rows[:2], data.gold[:2])  # loads the compiled kernels
     _, row["fit_s"], row["fit_gb"] = watch(lambda: LogLinear(matrix).learn(rows, data.gold))

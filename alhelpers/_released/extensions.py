@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from alhelpers.selection.benefit import ABLATIONS
+from alhelpers.selection.benefit import make_frugal
 from alhelpers.study import Study, sensitivity
 from alhelpers.study.presets import PRESETS
 from alhelpers.study.reuse import retrain
@@ -12,6 +12,14 @@ from alhelpers.study.stopping import stops
 
 SELECTORS = ["random", "us-config", "us-ngram", "us-conglom", "us-product", "frugal"]
 THRESHOLDS = (3.0, 2.0, 1.0, 0.5)
+ABLATIONS = {
+    "no cost model": make_frugal(cost=False),
+    "no words in the cost model": make_frugal(words=False),
+    "no tempering": make_frugal(tempered=False),
+    "no weight for common ambiguities": make_frugal(common=False),
+    "no variety within a batch": make_frugal(diverse=False),
+    "a subset of 500": make_frugal(everything=False),
+}
 
 
 def frugal_curves(study: Study) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.report import limits, tables
-from alhelpers.report.words import percent
-from alhelpers.study.results import Results
+from alhelpers.report.words import gaps, percent, saving, tally
 from alhelpers.study.statistics import mean
 from alhelpers.study.stopping import THRESHOLD
+
+__all__ = ["frugal", "gaps", "main_saving", "saving", "stopping", "tally"]
 
 
 def main_saving(evidence: pd.DataFrame) -> str:
@@ -34,15 +35,6 @@ def frugal(savings: pd.DataFrame, provenance: Mapping[str, Any]) -> str:
         "us-product spends, averaged over the three levels. "
         + ("It was tuned on this corpus." if tuned else "It was not tuned on this corpus.")
     )
-
-
-def untuned(provenance: Mapping[str, Any], ecommerce: Results) -> str:
-    """The tuned figure must not stand alone."""
-    if not limits.about(provenance).get("tuned") or "frugal_savings" not in ecommerce:
-        return ""
-    row = ecommerce["frugal_savings"].query("baseline == 'us-product' and level == 'mean'")
-    saved = percent(tables.measured(row, "reduction")[0])
-    return f"On ecommerce, where it was not, the saving is {saved}."
 
 
 def stopping(table: pd.DataFrame) -> str:

@@ -1,11 +1,13 @@
-"""Treebanks: [incr tsdb()] profiles, their annotations, parses and discriminants.
+"""The ways in: [incr tsdb()] profiles, forests, and tables of any candidates.
 
-`read_treebank` reads one. `recovery` and `redwoods` rebuild the competing parses of a thinned
-treebank with ACE, and `demo` generates a toy one.
+`read_treebank` and `read_candidates` each give a `Corpus`. `recovery` and `redwoods` rebuild the
+competing parses of a thinned treebank with ACE, and `demo` generates a toy one.
 """
 
+from alhelpers.corpus.base import Corpus
+from alhelpers.corpus.candidates import Candidates, read_candidates
 from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.treebank import Treebank, read_treebank
 from alhelpers.corpus.trees import Tree
 
-__all__ = ["Parse", "Tree", "Treebank", "read_treebank"]
+__all__ = ["Candidates", "Corpus", "Parse", "Tree", "Treebank", "read_candidates", "read_treebank"]

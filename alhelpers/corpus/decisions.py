@@ -10,9 +10,9 @@ import pandas as pd
 
 from alhelpers import cache
 from alhelpers.corpus.annotations import NO, YES, read_annotations
+from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, RULE, chains, discriminants
 from alhelpers.corpus.inventory import TYPES
-from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.treebank import Treebank
@@ -35,6 +35,13 @@ class Record(NamedTuple):
     kept: tuple[int, ...]  # by each decision, in the annotator's order; all, if it is of no use
     outcomes: tuple[str, ...]  # of each decision: applied, not applied or contradictory
     discriminants: tuple[int, ...]  # the parses that have each
+
+    def keeping(self, parses: int) -> list[np.ndarray]:
+        return [_as_flags(own, parses) for own in self.kept]
+
+    def having(self, parses: int) -> np.ndarray:
+        flags = [_as_flags(own, parses) for own in self.discriminants]
+        return np.array(flags, bool).reshape(-1, parses)
 
 
 def read_decisions(profile: Profile) -> dict[int, list[Decision]]:
@@ -92,7 +99,7 @@ def as_set(flags: Sequence[bool] | np.ndarray) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
-def as_flags(parses: int, count: int) -> np.ndarray:
+def _as_flags(parses: int, count: int) -> np.ndarray:
     packed = np.frombuffer(parses.to_bytes(count // 8 + 1, "little"), np.uint8)
     return np.unpackbits(packed, count=count, bitorder="little").astype(bool)
 

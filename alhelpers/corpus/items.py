@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, read_annotations
+from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.inventory import MAX_PARSES, Inventory, check_known, take_inventory
 from alhelpers.corpus.profile import Profile
 from alhelpers.errors import AlhelpersError
 
-USABLE, OPEN, UNMATCHED = "usable", "not annotated", "preferred tree not in the forest"
+UNMATCHED = "preferred tree not in the forest"
 REASONS = ("no parse", "one parse", f"over {MAX_PARSES}", "rejected", OPEN, "several preferred")
 
 

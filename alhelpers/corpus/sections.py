@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 
 from delphin import tsdb
 
 from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.rows import is_table
 from alhelpers.errors import AlhelpersError
 
 # These files mark the folders that we write. Deeper inside a corpus, they are no part of it.
@@ -18,6 +20,12 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 def find_profiles(path: str | Path) -> list[Profile]:
     """The profiles at `path`: itself, those below it, or the members of a virtual profile."""
+    if not isinstance(path, str | PathLike) or is_table(path):
+        given = path if isinstance(path, str | PathLike) else type(path).__name__
+        raise AlhelpersError(
+            f"{given}: this needs trees, so give the folder of a profile. A table of candidates "
+            "serves `Study`, `suggest`, `train`, `rank`, `audit` and `read_candidates`."
+        )
     path = Path(path).expanduser().resolve()
     if path.is_file() and path.name.lower().endswith(_ARCHIVES):
         raise AlhelpersError(f"{path}: this is an archive. Unpack it, and give the folder.")
@@ -25,7 +33,8 @@ def find_profiles(path: str | Path) -> list[Profile]:
         cause = "this is a file" if path.exists() else "no such folder"
         raise AlhelpersError(
             f"{path}: {cause}. Check the path: it should be a profile (a folder with a "
-            "`relations` file), a folder of profiles, or a virtual profile."
+            "`relations` file), a folder of profiles, a virtual profile, or a .jsonl file of "
+            "candidates."
         )
     if (path / "virtual").is_file():
         folders = _members(path / "virtual")

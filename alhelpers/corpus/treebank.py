@@ -9,36 +9,31 @@ from pathlib import Path
 
 import pandas as pd
 
+from alhelpers.corpus import writing
+from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.inventory import MAX_PARSES, REPARSE
-from alhelpers.corpus.items import REASONS, UNMATCHED, USABLE, Section, read_section
+from alhelpers.corpus.items import REASONS, UNMATCHED, Section, read_section
 from alhelpers.corpus.parses import Result, stream_results
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.sections import find_profiles
-from alhelpers.corpus.writing import check_destination
 from alhelpers.errors import AlhelpersError
 
-_COLUMNS = ["id", "section", "text", "length", "parses", "gold", "cost"]
 _COINCIDENCE = 5  # two dialogues may well open with the same few sentences
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Treebank:
+class Treebank(Corpus):
     """What `read_treebank` returns. Parses stay on disk, and `results` streams them."""
 
     path: Path
     profiles: dict[str, Profile]
-    items: pd.DataFrame  # every item in corpus order, with its `status`
+    items: pd.DataFrame
     missing: tuple[str, ...]  # what the study could use, but some section lacks
     parses_digest: str
     digests: dict[str, str] = field(default_factory=dict)  # of each section's parses
     cuts: dict[str, int] = field(default_factory=dict)  # sections that hold the best N parses alone
     forests: tuple[str, ...] = ()  # sections whose parses are packed in `edge`
-
-    @property
-    def sentences(self) -> pd.DataFrame:
-        """The usable items: id, section, text, length, parses, gold (a result-id) and cost."""
-        return self.having(USABLE)[_COLUMNS].reset_index(drop=True)
 
     @property
     def left_out(self) -> pd.Series:
@@ -47,18 +42,9 @@ class Treebank:
         return self.items["status"].value_counts().reindex(reasons, fill_value=0)
 
     @property
-    def fingerprint(self) -> str:
-        """Changes with any parse, preference or cost, but not with how the files were saved."""
-        table = self.sentences.drop(columns="section").to_csv(lineterminator="\n")
-        return hashlib.sha256((self.parses_digest + table).encode()).hexdigest()[:16]
-
-    @property
     def ambiguous(self) -> pd.DataFrame:
         """The items with parses to choose from, whatever their annotation."""
         return self.items.query(f"2 <= stored <= parses <= {MAX_PARSES}")
-
-    def having(self, *statuses: str) -> pd.DataFrame:
-        return self.items[self.items["status"].isin(statuses)]
 
     def find(self, item: int, section: str = "") -> int:
         """The row label of the item with this id, which must have parses to choose from."""
@@ -77,9 +63,12 @@ class Treebank:
             )
         return int(found.index[0])
 
+    def check_outside(self, path: Path) -> None:
+        writing.check_outside(path, self.profiles.values())
+        super().check_outside(path)
+
     def check_new(self, path: Path) -> None:
-        """Refuse a place for a new profile that is taken, or where it would join this corpus."""
-        check_destination(path, self.profiles.values())
+        super().check_new(path)
         if path.resolve().parent == self.path:
             raise AlhelpersError(
                 f"{path}: it would become a section of the corpus. Put it elsewhere."
@@ -103,12 +92,9 @@ class Treebank:
                         if not wanted:
                             break
 
-    def __repr__(self) -> str:
-        left_out = ", ".join(f"{n:,} {why}" for why, n in self.left_out.items() if n)
-        usable = len(self.having(USABLE))
-        facts = [f"{usable:,} sentences", f"left out: {left_out or 'none'}"]
-        facts += [f"lists of parses cut at {n}" for n in sorted(set(self.cuts.values()))]
-        return f"<Treebank {self.path.name}: {'; '.join(facts)}>"
+    def _facts(self) -> list[str]:
+        cuts = [f"lists of parses cut at {n}" for n in sorted(set(self.cuts.values()))]
+        return super()._facts() + cuts
 
 
 def read_treebank(path: str | Path) -> Treebank:
@@ -136,8 +122,10 @@ def read_treebank(path: str | Path) -> Treebank:
     )
 
 
-def as_treebank(corpus: str | Path | Treebank) -> Treebank:
-    return corpus if isinstance(corpus, Treebank) else read_treebank(corpus)
+def as_treebank(corpus: str | Path | Corpus) -> Treebank:
+    if isinstance(corpus, Treebank):
+        return corpus
+    return read_treebank(corpus.path if isinstance(corpus, Corpus) else corpus)
 
 
 def _refuse_copies(sections: dict[Profile, Section]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from delphin import tsdb
 
 from alhelpers.cache import replacing
+from alhelpers.corpus.base import check_free
 from alhelpers.corpus.profile import Profile
 from alhelpers.errors import AlhelpersError
 
@@ -109,10 +110,7 @@ def place(root: Path, profile: Profile, profiles: Collection[Profile]) -> Path:
 def check_destination(path: Path, sources: Collection[Profile]) -> None:
     """Refuse a path that holds something, or where a new profile would alter the sources."""
     check_outside(path, sources)
-    if path.exists() and (path.is_file() or any(path.iterdir())):
-        raise AlhelpersError(
-            f"{path}: it exists already, and is not overwritten. Move it, or give another path."
-        )
+    check_free(path)
 
 
 def check_outside(path: Path, sources: Collection[Profile]) -> None:

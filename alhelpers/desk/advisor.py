@@ -1,4 +1,4 @@
-"""A selection method, put to work on a treebank that is still being annotated."""
+"""A selection method, put to work on a corpus that is still being annotated."""
 
 import warnings
 from collections.abc import Collection
@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 from delphin import tsdb
 
-from alhelpers.corpus.items import OPEN, USABLE
+from alhelpers.corpus import Corpus, Treebank
+from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.profile import Profile
-from alhelpers.corpus.treebank import Treebank
-from alhelpers.features import VIEWS, extract_features, packing
+from alhelpers.desk.ranker import Ranker
+from alhelpers.features import packing
+from alhelpers.features.matrices import FeatureSets, features_of
 from alhelpers.models import Ensemble
-from alhelpers.models.ranker import Ranker
+from alhelpers.models.gold import as_gold
 from alhelpers.selection.benefit import thrift
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
@@ -31,25 +33,27 @@ class Advisor:
 
     def __init__(
         self,
-        treebank: Treebank,
+        treebank: Corpus,
         jobs: int = -1,
-        method: Method = thrift,
         ranker: Ranker | None = None,
+        feature_sets: FeatureSets | None = None,
     ):
-        self.method, self.ranker = method, ranker
+        self.method: Method = thrift
+        self.ranker = ranker
         # Rejected sentences come last. They are there so that the panel can open them again.
         rows = treebank.having(USABLE, OPEN)
         rows = pd.concat([rows, treebank.ambiguous.drop(rows.index)])
-        feature_sets = ranker.feature_sets_for(treebank) if ranker else VIEWS
-        self.features = extract_features(treebank, rows, jobs, feature_sets)
+        if ranker and isinstance(treebank, Treebank):
+            feature_sets = ranker.feature_sets_for(treebank)
+        self.features = features_of(treebank, rows, jobs, feature_sets)
         self._models = ranker.models_for(treebank, self.features) if ranker else None
         self.items = rows.reset_index(names="label")
         self.open = set(np.flatnonzero(self.items["status"] == OPEN).tolist())
-        saved = {name: _save_order(profile) for name, profile in treebank.profiles.items()}
-        done = sorted(
-            self.items[self.items["status"] != OPEN].itertuples(),
-            key=lambda item: saved[item.section].get(item.parse_id, (datetime.min, 0)),
-        )
+        done = list(self.items[self.items["status"] != OPEN].itertuples())
+        self._in_decisions = isinstance(treebank, Treebank)
+        if isinstance(treebank, Treebank):
+            saved = {name: _save_order(profile) for name, profile in treebank.profiles.items()}
+            done.sort(key=lambda item: saved[item.section].get(item.parse_id, (datetime.min, 0)))
         # Both are by row, oldest first: the status, and (the preferred parse's place, the cost).
         self.finished = {item.Index: item.status for item in done}
         self.annotated = {i.Index: (i.gold_rank, i.cost) for i in done if i.status == USABLE}
@@ -60,12 +64,20 @@ class Advisor:
     @property
     def ensemble(self) -> Ensemble:
         """Trained on `annotated`. It starts again only if an annotation was taken back."""
-        rows = np.array(list(self.annotated), int)
-        gold = np.array([place for place, _ in self.annotated.values()], int)
+        rows, gold = np.array(list(self.annotated), int), self._gold
         known, model = len(self._ensemble.sentences), self._ensemble
-        if not np.array_equal([rows[:known], gold[:known]], [model.sentences, model.gold]):
+        same = np.array_equal(as_gold(gold[:known]), as_gold(model.gold))
+        if not (same and np.array_equal(rows[:known], model.sentences)):
             known, self._ensemble = 0, Ensemble(self.features.matrices, models=self._models)
         return self._ensemble.learn(rows[known:], gold[known:])
+
+    @property
+    def _gold(self) -> np.ndarray:
+        return as_gold(gold for gold, _ in self.annotated.values())
+
+    @property
+    def _paid(self) -> np.ndarray:
+        return np.array([cost for _, cost in self.annotated.values()])
 
     def settle(self, row: int, status: str, annotation: tuple[int, int] | None = None) -> None:
         """Take note of a save. A usable sentence has an `annotation`."""
@@ -84,11 +96,9 @@ class Advisor:
         candidates = np.array(sorted(self.open - set(skipped)), int)
         if not len(candidates):
             return self.items[:0].assign(expected_decisions=0.0, score=0.0)
-        paid = np.array([cost for _, cost in self.annotated.values()], int)
         rng, unannotated = np.random.default_rng(0), np.array(sorted(self.open))
-        pool = Pool(
-            self._visible, candidates, unannotated, paid, self.ensemble, count, rng, self._memo
-        )
+        given = self._visible, candidates, unannotated, self._paid, self.ensemble, count, rng
+        pool = Pool(*given, self._memo, self._in_decisions)
         rows, scores = choose(self.method, pool)
         return self.items.loc[rows].assign(
             expected_decisions=expected_costs(pool)[rows], score=scores
@@ -96,17 +106,18 @@ class Advisor:
 
     def outlook(self) -> Outlook:
         """The learning curve so far, from which a target's cost is forecast."""
-        gold, paid = np.array(list(self.annotated.values()), int).reshape(-1, 2).T
         rows = np.array(sorted(self.open | self.annotated.keys()), int)
         matrices = {name: packing.take(m, rows) for name, m in self.features.matrices.items()}
         order = np.searchsorted(rows, list(self.annotated))
-        return outlook(partial(Ensemble, matrices), order, gold, paid)
+        return outlook(partial(Ensemble, matrices), order, self._gold, self._paid)
 
     def stopping_signal(self) -> float | None:
         """The percentage of open sentences whose top parse the last annotations changed."""
         if len(self.annotated) <= WINDOW or not self.open:
             return None
         now, rows = self.ensemble, np.array(sorted(self.open))
+        if not now.taught[-WINDOW:].any():  # so nothing can have changed
+            return None
         before = Ensemble(now.matrices).learn(now.sentences[:-WINDOW], now.gold[:-WINDOW])
         tops = [model.predict("product", rows).best() for model in (before, now)]
         return 100 * float(np.mean(tops[0] != tops[1]))

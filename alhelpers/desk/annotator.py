@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import Parse
-from alhelpers.corpus.items import OPEN, USABLE
+from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.saves import Save
 from alhelpers.desk import suggestions
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.narrowing import Narrowing
+from alhelpers.desk.ranker import Ranker, train
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.errors import AlhelpersError
-from alhelpers.models.ranker import Ranker, train
 from alhelpers.selection.benefit import believe
 
 _READER = ThreadPoolExecutor(1)

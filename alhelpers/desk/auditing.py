@@ -1,32 +1,36 @@
 """Which annotations are most likely to be slips?"""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus import Parse, demo, writing
+from alhelpers.corpus import Candidates, Corpus, Parse, Treebank, demo
 from alhelpers.corpus.discriminants import Tokens, differences
-from alhelpers.corpus.items import USABLE
-from alhelpers.corpus.treebank import Treebank, as_treebank
+from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.trees import Tree
-from alhelpers.errors import AlhelpersError
-from alhelpers.features import extract_features
+from alhelpers.features.matrices import FeatureSets, check_telling, features_of
+from alhelpers.models.gold import places
 from alhelpers.study.accuracy import held_out
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.results import write_csv
 from alhelpers.study.runs import run_all
 
 SLIPS = 0.05  # the share of annotations that is assumed to be wrong; the order does not turn on it
+_CLASHES = 5  # that a row names. Each of the others has a row of its own
+Beliefs = dict[int, np.ndarray]  # by row label, the probability of each parse
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
     """`table` has a row for each usable sentence, the most doubtful first."""
 
-    treebank: Treebank
+    treebank: Corpus
     table: pd.DataFrame
 
     def __str__(self) -> str:
@@ -34,8 +38,10 @@ class Audit:
         lines = [
             repr(self.treebank),
             f"Sentences in which another parse is likelier than the annotator's: {len(disputed):,}",
-            f"Sentences that clash with an equal one: {sum(self.table['clashes'] != ''):,}",
         ]
+        if isinstance(self.treebank, Treebank):
+            clashing = sum(self.table["clashes"] != "")
+            lines.append(f"Sentences that clash with an equal one: {clashing:,}")
         for row in disputed[:5].itertuples():
             lines.append(f"{row.section}, item {row.id} (doubt {row.doubt:.2f}): {row.text}")
             lines.append(f"  The annotator's alone: {row.annotator_has or 'nothing'}")
@@ -46,56 +52,89 @@ class Audit:
 
     def write(self, file: str | Path) -> None:
         file = Path(file).expanduser()
-        writing.check_outside(file, self.treebank.profiles.values())
+        self.treebank.check_outside(file)
         write_csv(self.table.round(4), file, "utf-8-sig")
 
 
-def audit(corpus: str | Path | Treebank, *, jobs: int = -1) -> Audit:
+def audit(corpus: Source, *, jobs: int = -1, feature_sets: FeatureSets | None = None) -> Audit:
     """Judge each annotation by models that did not see it, and by those of equal sentences."""
-    treebank = as_treebank(corpus)
-    usable = treebank.having(USABLE)
-    if usable.empty:
-        raise AlhelpersError(
-            f"{treebank.path}: no ambiguous sentence is annotated, so there is nothing to audit."
-        )
-    data = Dataset.of(treebank, extract_features(treebank, jobs=jobs).matrices)
-    beliefs: dict[int, np.ndarray] = {}
+    read = as_corpus(corpus)
+    usable = read.annotated("audit")
+    features = check_telling(read, features_of(read, usable, jobs, feature_sets))
+    data, beliefs = Dataset.of(usable, features.matrices), Beliefs()
     for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
         beliefs |= {usable.index[row]: p for row, p in fold.items()}
-    items = {item.Index: item for item in usable.itertuples()}
-    repeated = usable["text"].duplicated(keep=False)
-    equal, seen = defaultdict(list), {}
-    for label, results in treebank.results(usable):
-        # Of a sentence that stands once, only two trees can matter.
-        wanted = {items[label].gold_rank, int(np.argmax(beliefs[label]))}
-        places = range(len(results)) if repeated[label] else wanted
-        seen[label] = {k: (results[k].id, Parse(results[k]).derivation) for k in places}
-        equal[items[label].text].append(label)
-    rows = []
-    for label, item in items.items():
-        own, p, clashes = seen[label], beliefs[label].copy(), []
-        place = {tree: k for k, (_, tree) in own.items()} | {own[item.gold_rank][1]: item.gold_rank}
-        # The models count as much as one more annotator.
-        for other in (items[k] for k in equal[item.text] if k != label):
-            if (vote := place.get(seen[other.Index][other.gold_rank][1])) is not None:
-                p[vote] += 1
-                clashes += [str(other.id)] if vote != item.gold_rank else []
-        p /= p.sum()
-        rival = item.gold_rank if p[item.gold_rank] >= p.max() - 1e-9 else int(np.argmax(p))
-        rows.append(
-            {"section": item.section, "id": item.id, "text": item.text, "parses": item.parses}
-            | {"doubt": _doubt(p[item.gold_rank], item.parses), "probability": p[item.gold_rank]}
-            | {"preferred": item.gold, "rival": own[rival][0], "clashes": " ".join(clashes)}
-            | _differences(own[item.gold_rank][1], own[rival][1])
-        )
+    if isinstance(read, Treebank):
+        rows = _of_parses(read, usable, beliefs)
+    else:
+        assert isinstance(read, Candidates)
+        rows = _of_candidates(read, usable, beliefs)
     table = pd.DataFrame(rows).sort_values("doubt", ascending=False, kind="stable")
-    return Audit(treebank, table.reset_index(drop=True))
+    return Audit(read, table.reset_index(drop=True))
 
 
-def _doubt(p: float, parses: int) -> float:
-    """P(slip), if a slip falls on any wrong parse alike, and this one is right with chance `p`."""
-    slip = SLIPS * (1 - p) / (parses - 1)
-    return slip / (slip + (1 - SLIPS) * p)
+def _judged(item: Any, p: np.ndarray) -> tuple[dict[str, Any], int]:
+    """The first columns of an item's row, and the place of its likeliest parse."""
+    right = list(places(item.gold_rank))
+    chance, doubt, rival = float(p[right].sum()), SLIPS, int(np.argmax(p))
+    if 0 < len(right) < len(p):  # a ranker has no opinion on whether none is right, or all
+        # P(slip), if a slip falls on any wrong parse alike.
+        slip = SLIPS * max(1 - chance, 0) / (len(p) - len(right))
+        doubt = slip / (slip + (1 - SLIPS) * chance / len(right))
+    if right and p[right].max() >= p.max() - 1e-9:
+        rival = _likeliest(right, p)
+    row = {"section": item.section, "id": item.id, "text": item.text, "parses": item.parses}
+    return row | {"doubt": doubt, "probability": chance}, rival
+
+
+def _likeliest(among: list[int], p: np.ndarray) -> int:
+    return among[int(np.argmax(p[among]))]
+
+
+def _of_candidates(table: Candidates, usable: pd.DataFrame, beliefs: Beliefs) -> Iterator[dict]:
+    ids, texts = (table.candidates[column].tolist() for column in ("result", "candidate_text"))
+    for item in usable.itertuples():
+        (row, rival), right = _judged(item, beliefs[item.Index]), list(places(item.gold_rank))
+        theirs = item.first + rival
+        row |= {"preferred": "", "rival": "", "clashes": "", "annotator_has": "", "model_has": ""}
+        if right:
+            ours = item.first + _likeliest(right, beliefs[item.Index])
+            row |= {"preferred": ids[ours], "rival": ids[theirs]}
+            if ours != theirs:
+                row["annotator_has"] = texts[ours] or str(ids[ours])
+                row["model_has"] = texts[theirs] or str(ids[theirs])
+        yield row
+
+
+def _of_parses(treebank: Treebank, usable: pd.DataFrame, beliefs: Beliefs) -> Iterator[dict]:
+    items = {item.Index: item for item in usable.itertuples()}
+    repeated, seen = usable["text"].duplicated(keep=False), {}
+    voters: dict[str, dict[Tree, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for label, results in treebank.results(usable):
+        item = items[label]
+        # Of a sentence that stands once, only two trees can matter.
+        wanted = {item.gold_rank, int(np.argmax(beliefs[label]))}
+        listed = range(len(results)) if repeated[label] else wanted
+        seen[label] = {k: (results[k].id, Parse(results[k]).derivation) for k in listed}
+        name = f"{item.section}/{item.id}" if len(treebank.profiles) > 1 else str(item.id)
+        voters[item.text][seen[label][item.gold_rank][1]].append(name)
+    for label, item in items.items():
+        own, p, against = seen[label], beliefs[label].copy(), []
+        preferred = own[item.gold_rank][1]
+        # The models count as much as one more annotator.
+        for tree, k in ({t: k for k, (_, t) in own.items()} | {preferred: item.gold_rank}).items():
+            others = voters[item.text].get(tree, [])
+            if tree == preferred:
+                p[k] += len(others) - 1
+            else:
+                p[k] += len(others)
+                against.append(others)
+        row, rival = _judged(item, p / p.sum())
+        clashes = " ".join(islice(chain(*against), _CLASHES))
+        if (more := sum(map(len, against)) - _CLASHES) > 0:
+            clashes += f" and {more:,} more"
+        row |= {"preferred": item.gold, "rival": own[rival][0], "clashes": clashes}
+        yield row | _differences(preferred, own[rival][1])
 
 
 def _differences(preferred: Tree, rival: Tree) -> dict[str, str]:

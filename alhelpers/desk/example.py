@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import Parse, Tree, Treebank
+from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import Tokens, differences, discriminants, marks
-from alhelpers.corpus.items import USABLE
 from alhelpers.plots.drawing import draw
-
-_SHOWN = 4
 
 
 def small_sentence(treebank: Treebank) -> tuple[int, list[Parse]]:
@@ -40,19 +38,3 @@ def discriminant_table(trees: Mapping[str, Tree]) -> pd.DataFrame:
     table.insert(0, "over the words", [tokens.between(d.start, d.end) for d in found])
     table.insert(0, "discriminant", [d.name for d in found])
     return table
-
-
-def competing_parses(treebank: Treebank) -> str:
-    """The small sentence, its trees and its discriminants, as HTML."""
-    row, parses = small_sentence(treebank)
-    item, trees = treebank.sentences.iloc[row], {}
-    for k, parse in enumerate(parses):
-        if parse.result.id == item["gold"]:
-            trees[f"parse {parse.result.id} (preferred)"] = parse.derivation
-        elif k < _SHOWN:
-            trees[f"parse {parse.result.id}"] = parse.derivation
-    return (
-        f"<p>Item {item['id']}, <i>{escape(item['text'])}</i>, has {item['parses']} parses, and "
-        f"its recorded cost is {item['cost']}.</p>{side_by_side(trees)}"
-        + discriminant_table(trees).to_html(index=False, border=0)
-    )

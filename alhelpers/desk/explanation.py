@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import demo
+from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import differences, marks
-from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.treebank import Treebank, as_treebank
 from alhelpers.corpus.trees import Tree, read_derivation

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from alhelpers.corpus import demo, writing
+from alhelpers.corpus import Corpus, demo
 from alhelpers.corpus.inventory import TYPES
-from alhelpers.corpus.items import USABLE
 from alhelpers.corpus.names import names_of
 from alhelpers.corpus.treebank import Treebank, as_treebank
+from alhelpers.desk import mem
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import extract_features
 from alhelpers.features.ace import ace
-from alhelpers.models import LogLinear, mem
+from alhelpers.models import LogLinear
 from alhelpers.study.accuracy import cross_validate
-from alhelpers.study.dataset import FOLDS
+from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.statistics import Estimate
 
 
@@ -38,21 +38,17 @@ class Export:
         return "\n".join(lines)
 
 
-def export_mem(corpus: str | Path | Treebank, file: str | Path, *, jobs: int = -1) -> Export:
+def export_mem(corpus: str | Path | Corpus, file: str | Path, *, jobs: int = -1) -> Export:
     """Train on every annotated sentence of `corpus`, and write a file for ACE's `--maxent=`."""
     treebank, file = as_treebank(corpus), Path(file).expanduser()
-    usable = treebank.having(USABLE)
-    writing.check_outside(file, treebank.profiles.values())
+    treebank.check_outside(file)
     if TYPES in treebank.missing:
         raise AlhelpersError(
             f"{treebank.path}: its derivations name entries but no lexical types, and ACE scores a "
             "word by its type. Parse it again with the types: `make corpus GOLD=<this profile> "
             "GRAMMAR=<ACE image>`. `make train` needs no types."
         )
-    if usable.empty:
-        raise AlhelpersError(
-            f"{treebank.path}: no ambiguous sentence is annotated, so there is nothing to train on."
-        )
+    usable = treebank.annotated("train on")
     features = extract_features(treebank, jobs=jobs, feature_sets={"ace": ace})
     model = LogLinear(features.matrices["ace"]).learn(np.arange(len(usable)), usable["gold_rank"])
     spelling = names_of(treebank).spelling
@@ -62,6 +58,7 @@ def export_mem(corpus: str | Path | Treebank, file: str | Path, *, jobs: int = -
     }
     source = "the generated demo treebank" if demo.is_demo(treebank) else treebank.path.name
     mem.write_mem(weights, file, f"Trained by alhelpers on {len(usable):,} sentences of {source}.")
-    own = cross_validate(treebank, features.matrices, jobs)
-    product = cross_validate(treebank, extract_features(treebank, jobs=jobs).matrices, jobs)
+    own = cross_validate(Dataset.of(usable, features.matrices), jobs)
+    views = extract_features(treebank, jobs=jobs).matrices
+    product = cross_validate(Dataset.of(usable, views), jobs)
     return Export(treebank, len(weights), own, product)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers.cache import replacing
-from alhelpers.corpus import trees, writing
+from alhelpers.corpus import Corpus, trees, writing
 from alhelpers.corpus.annotations import read_annotations
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.inventory import MAX_PARSES
@@ -19,24 +19,29 @@ from alhelpers.study.results import write_csv
 _SCORE = "*parse-id result-id score-start score-end score-id $learner rank $score"
 
 
-def write_ranking(treebank: Treebank, ranking: pd.DataFrame, out: Path) -> None:
-    """Write `ranking.csv` and `profile` in the new folder `out`."""
-    treebank.check_new(out)
-    profiles = treebank.profiles.values()
-    rows = ranking.merge(treebank.items[["section", "id", "parse_id"]])
+def write_ranking(corpus: Corpus, ranking: pd.DataFrame, out: Path) -> None:
+    """Write `ranking.csv`, and a treebank's `profile`, in the new folder `out`."""
+    corpus.check_new(out)
     with replacing(out) as draft:
-        for profile in profiles:
-            path = writing.place(draft / "profile", profile, profiles)
-            plain = {"score": writing.declare(_SCORE)}
-            if profile.name in treebank.forests:
-                plain |= {t: writing.SCHEMA[t] for t in ("result", "preference", "parse")}
-            schema = writing.copy_profile(profile, path, plain)
-            scores = _scores(rows[rows["section"] == profile.name])
-            writing.write_tables(path, {"score": scores}, schema)
-            if profile.name in treebank.forests:
-                _unpack(profile, Profile(path, profile.name))
+        if isinstance(corpus, Treebank):
+            _write_profiles(corpus, ranking, draft / "profile")
         write_csv(ranking, draft / "ranking.csv")
         (draft / OUTPUT).touch()
+
+
+def _write_profiles(treebank: Treebank, ranking: pd.DataFrame, out: Path) -> None:
+    profiles = treebank.profiles.values()
+    rows = ranking.merge(treebank.items[["section", "id", "parse_id"]])
+    for profile in profiles:
+        path = writing.place(out, profile, profiles)
+        plain = {"score": writing.declare(_SCORE)}
+        if profile.name in treebank.forests:
+            plain |= {t: writing.SCHEMA[t] for t in ("result", "preference", "parse")}
+        schema = writing.copy_profile(profile, path, plain)
+        scores = _scores(rows[rows["section"] == profile.name])
+        writing.write_tables(path, {"score": scores}, schema)
+        if profile.name in treebank.forests:
+            _unpack(profile, Profile(path, profile.name))
 
 
 def _scores(rows: pd.DataFrame) -> Iterator[writing.Row]:

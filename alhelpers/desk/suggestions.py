@@ -9,19 +9,22 @@ import joblib
 import pandas as pd
 
 from alhelpers.cache import replacing
-from alhelpers.corpus import demo, writing
+from alhelpers.corpus import Corpus, Treebank, demo, writing
+from alhelpers.corpus.base import USABLE
+from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import SUGGESTED
-from alhelpers.corpus.treebank import Treebank, read_treebank
 from alhelpers.desk.advisor import Advisor
 from alhelpers.errors import AlhelpersError
-from alhelpers.features.matrices import extract_features
+from alhelpers.features import packing
+from alhelpers.features.matrices import FeatureSets, check_telling
 from alhelpers.selection import Method, thrift
 from alhelpers.study import stopping
 from alhelpers.study.accuracy import cross_validate
-from alhelpers.study.dataset import FOLDS
+from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.forecast import Forecast, check_target
 from alhelpers.study.results import write_csv
 from alhelpers.study.statistics import Estimate
+from alhelpers.study.study import method_named
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
 _ORIGIN = ".source"
@@ -29,7 +32,7 @@ _ORIGIN = ".source"
 
 @dataclass(frozen=True, eq=False)
 class Suggestions:
-    treebank: Treebank
+    treebank: Corpus
     table: pd.DataFrame  # section, id, text, parses, expected_decisions and score, best first
     accuracy: Estimate | None  # of the product in tenfold cross-validation, in percent
     signal: float | None  # see `stopping`
@@ -47,14 +50,16 @@ class Suggestions:
                 f"the last {stopping.WINDOW} annotations changed {self.signal:.1f}% of the open "
                 f"sentences' top parses, and the threshold is {stopping.THRESHOLD:g}%: {advice}"
             )
+        cost = self.table["expected_decisions"].sum()
+        in_decisions = isinstance(self.treebank, Treebank)
         lines = [
             repr(self.treebank),
             f"Cross-validated accuracy: {accuracy}",
             f"Stopping signal: {signal}",
+            f"Forecast: {self.forecast or 'give a target accuracy, such as TARGET=80'}",
             f"Suggested: {len(self.table)} sentences, for about "
-            f"{self.table['expected_decisions'].sum():.0f} decisions",
+            + (f"{cost:.0f} decisions" if in_decisions else f"{cost:,.4g} in the table's `cost`"),
         ]
-        lines.insert(3, f"Forecast: {self.forecast or 'give a target accuracy, such as TARGET=80'}")
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():
@@ -62,9 +67,17 @@ class Suggestions:
         return "\n".join(lines)
 
     def write(self, out: str | Path) -> None:
-        """Write `suggestions.csv`, and `profile`, which holds those items alone."""
-        out, profiles = Path(out).expanduser(), self.treebank.profiles
-        writing.check_outside(out / "profile", profiles.values())
+        """Write `suggestions.csv`, and for a treebank `profile`, which holds those items alone."""
+        out, table = Path(out).expanduser(), self.table
+        if isinstance(self.treebank, Treebank):
+            self._write_profile(self.treebank, out)
+            table = table.round({"expected_decisions": 1})
+        # Without the byte-order mark, Excel does not read the text as UTF-8.
+        write_csv(table, out / "suggestions.csv", "utf-8-sig")
+
+    def _write_profile(self, treebank: Treebank, out: Path) -> None:
+        profiles = treebank.profiles
+        treebank.check_outside(out / "profile")
         if out.resolve() == self.treebank.path:
             raise AlhelpersError(
                 f"{out}: the output would become part of the corpus. Give another."
@@ -78,17 +91,16 @@ class Suggestions:
                     writing.copy_items(profile, set(rows["id"]), place)
                 (draft / SUGGESTED).write_text(_digest(draft))
                 (draft / _ORIGIN).write_bytes(bytes(self.treebank.path))
-        # Without the byte-order mark, Excel does not read the text as UTF-8.
-        write_csv(self.table.round({"expected_decisions": 1}), out / "suggestions.csv", "utf-8-sig")
 
 
 def suggest(
-    corpus: str | Path,
+    corpus: Source,
     n: int = 20,
     *,
     jobs: int = -1,
-    method: Method = thrift,
+    method: Method | str = thrift,
     target: float | None = None,
+    feature_sets: FeatureSets | None = None,
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
@@ -98,9 +110,13 @@ def suggest(
         check_target(target)
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
-    treebank = read_treebank(corpus)
-    advisor = Advisor(treebank, jobs, method)
-    accuracy = cross_validate(treebank, extract_features(treebank, jobs=jobs).matrices, jobs)
+    treebank = as_corpus(corpus)
+    advisor = Advisor(treebank, jobs, feature_sets=feature_sets)
+    matrices = check_telling(treebank, advisor.features).matrices
+    advisor.method = method_named(method, matrices) if isinstance(method, str) else method
+    usable = advisor.items[advisor.items["status"] == USABLE]
+    known = {name: packing.take(m, usable.index.to_numpy()) for name, m in matrices.items()}
+    accuracy = cross_validate(Dataset.of(usable, known), jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
     signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable

@@ -1,12 +1,12 @@
-"""From parses to feature matrices.
+"""From candidates to feature matrices.
 
 A feature set is a function from a `Parse` to names, or to a mapping from names to numbers.
 `views` has the paper's three, built from `templates`. `counts` tabulates one sentence, `extraction`
-spreads that over the cores, and `packing` stores the result so that it is quick to score.
+spreads that over the cores, and `packing` stores the result so that it is quick to score. `chains`
+does the same for a table of candidates, which brings its features with it.
 """
 
-from alhelpers.features.matrices import Features, Vocabulary, extract_features, version
-from alhelpers.features.packing import Packed
-from alhelpers.features.views import VIEWS, FeatureSet
+import lazy_loader
 
-__all__ = ["VIEWS", "FeatureSet", "Features", "Packed", "Vocabulary", "extract_features", "version"]
+# The names are in __init__.pyi. Loaded on demand, they let the models do without the corpus.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

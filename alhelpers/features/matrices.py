@@ -1,32 +1,38 @@
-"""The feature matrices of a treebank's sentences. They hold no preference and no cost."""
+"""The feature matrices of a corpus's sentences. They hold no preference and no cost."""
 
+import json
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alhelpers import cache
-from alhelpers.corpus.items import USABLE
-from alhelpers.corpus.treebank import Treebank
-from alhelpers.features import extraction, packing
+from alhelpers import cache, parts
+from alhelpers.corpus import Candidates, Corpus, Treebank
+from alhelpers.corpus.base import USABLE
+from alhelpers.errors import AlhelpersError
+from alhelpers.features import chains, extraction, packing
 from alhelpers.features.packing import Packed
 from alhelpers.features.views import VIEWS, FeatureSet
+
+FeatureSets = Mapping[str, FeatureSet]
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """The names of one set's features, and the column of each."""
 
-    text: str  # one name to a line: a million short strings would be slow to load
+    text: str  # the names as JSON: a million short strings would be slow to load
     column: np.ndarray
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return self.text.split("\n") if self.text else []
+        return json.loads(self.text)
 
     def by_name(self, weights: np.ndarray) -> dict[str, float]:
         """The weights that are not zero. Equal features have equal shares of their column's."""
@@ -34,7 +40,9 @@ class Vocabulary:
         return {name: share for name, share in zip(self.names, shares, strict=True) if share}
 
     def by_column(self, weights: Mapping[str, float]) -> np.ndarray:
-        return np.bincount(self.column, [weights.get(name, 0.0) for name in self.names])
+        return np.bincount(self.column, [weights.get(name, 0.0) for name in self.names]).astype(
+            float
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,8 +59,52 @@ class Features:
         return Features(self.matrices | other.matrices, vocabularies, self.unreadable)
 
 
-def version() -> str:
-    return extraction.version()
+def features_of(
+    corpus: Corpus,
+    items: pd.DataFrame | None = None,
+    jobs: int = -1,
+    own: FeatureSets | None = None,
+) -> Features:
+    """The experts of any corpus: a table's feature sets, or the paper's three and one's `own`."""
+    parts.check_names(own or {})
+    items = corpus.having(USABLE) if items is None else items
+    if isinstance(corpus, Treebank):
+        if own and own.keys() >= VIEWS.keys():
+            return extract_features(corpus, items, jobs, VIEWS | dict(own))
+        features = extract_features(corpus, items, jobs)
+        if own:  # by themselves, so that the paper's come from the cache
+            features |= extract_features(corpus, items, jobs, own)
+        return features
+    if own:
+        raise AlhelpersError(
+            f"{corpus.path}: a table brings its own feature sets. Put {', '.join(own)} among its "
+            "`features`."
+        )
+    assert isinstance(corpus, Candidates)
+    matrices, vocabularies, rows = {}, {}, corpus.rows_of(items)
+    for name, (values, names) in corpus.values.items():
+        matrices[name], varying = chains.pack(values[rows], items["parses"].to_numpy())
+        kept = json.dumps([names[j] for j in varying])
+        vocabularies[name] = Vocabulary(kept, np.arange(len(varying)))
+    return Features(matrices, vocabularies, {})
+
+
+def check_telling(corpus: Corpus, features: Features) -> Features:
+    """A feature that is the same for all of an item's candidates cannot rank them."""
+    blank = [name for name, matrix in features.matrices.items() if not len(matrix.column)]
+    if len(blank) == len(features.matrices):
+        raise AlhelpersError(
+            f"{corpus.path}: no feature tells the candidates apart: each has the same value for "
+            "all of an item's candidates. Add features of the candidates, and not of their item."
+        )
+    for name in blank:
+        if isinstance(corpus, Candidates) or name not in VIEWS:
+            warnings.warn(
+                f"{corpus.path}: no feature of {name!r} tells the candidates apart, so that "
+                "expert has no opinion.",
+                stacklevel=3,
+            )
+    return features
 
 
 def extract_features(
@@ -97,5 +149,5 @@ def _build(
     for name, known in index.items():
         in_order = [sentences[name].pop(label) for label in items.index]
         matrices[name], column = packing.pack(in_order, len(known))
-        vocabularies[name] = "\n".join(feature.replace("\n", " ") for feature in known), column
+        vocabularies[name] = json.dumps(list(known)), column
     return matrices, vocabularies, [unreadable[label] for label in items.index]

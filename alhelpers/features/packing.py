@@ -7,7 +7,7 @@
    with prior variance v, their sum has prior variance m v, so a column records its `size` m.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numba
@@ -29,6 +29,11 @@ class Packed(NamedTuple):
     edge: np.ndarray  # ...plus this edge. Edge 2k + 1 is edge 2k reversed, and edge 0 is empty
     mass: np.ndarray  # per pattern: how many features have it
     size: np.ndarray  # per column: how many features it stands for
+    bounds: np.ndarray  # per pattern: its least and greatest count, less that of the first parse
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.arange(len(self.starts) - 1)
 
     def parses(self, sentences: np.ndarray) -> np.ndarray:
         """How many parses each of these sentences has."""
@@ -56,8 +61,9 @@ _PARTS = {
     PARSE: ("child", "parent", "edge"),
     MEMBER: ("column", "member_of"),
     TERM: ("term_edge", "term_pattern", "term_count"),
-    PATTERN: ("mass",),
+    PATTERN: ("mass", "bounds"),
 }
+_COUNTED = 20  # a whole number that ranges further than this within a sentence is a measurement
 
 
 def pack(
@@ -81,28 +87,33 @@ def pack(
 
 
 def _join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
-    lengths = [[0] * 5] + [
+    lengths = [
         [len(one[names[0]]) for names in _PARTS.values()] + [one["edge"].max() // 2 * 2 + 2]
         for one in parts
     ]
+    names = [name for names in _PARTS.values() for name in names]
+    arrays = {name: np.concatenate([one[name] for one in parts]) for name in names}
+    return assemble(np.array(lengths), arrays, size)
+
+
+def assemble(lengths: np.ndarray, arrays: Mapping[str, np.ndarray], size: np.ndarray) -> Packed:
+    """The matrix whose sentences have these stretches of the arrays, each in its shortest type."""
     # Unsigned indices spare Numba its test for negative ones, and short ones spare the cache.
-    local = np.uint16 if max(row[PATTERN] for row in lengths) < 2**16 else np.uint32
-    small = all(
-        np.array_equal(one["term_count"], one["term_count"].astype(np.int8)) for one in parts
-    )
+    short = lengths[:, [PARSE, PATTERN, EDGE]].max(initial=0) < 2**16
+    counts = arrays["term_count"]
+    small = np.all(abs(counts) < 2**7) and np.array_equal(counts, counts.astype(np.int8))
     types = {
         "column": np.uint32,
         "term_count": np.int8 if small else np.float64,
+        "bounds": np.float32 if small else np.float64,
         "mass": np.float32,
     }
-    arrays = {
-        name: np.concatenate(
-            [one[name] for one in parts], dtype=types.get(name, local), casting="unsafe"
-        )
-        for names in _PARTS.values()
-        for name in names
+    typed = {
+        name: array.astype(types.get(name, np.uint16 if short else np.uint32), order="C")
+        for name, array in arrays.items()
     }
-    return Packed(starts=np.cumsum(lengths, axis=0), size=size.astype(np.float32), **arrays)
+    starts = np.cumsum(np.vstack([np.zeros(5, int), lengths.astype(int)]), axis=0)
+    return Packed(starts=starts, size=size.astype(np.float32), **typed)
 
 
 def take(matrix: Packed, sentences: np.ndarray) -> Packed:
@@ -131,13 +142,28 @@ def member_patterns(matrix: Packed) -> np.ndarray:
     return matrix.member_of + np.repeat(first, members)
 
 
+def units(matrix: Packed) -> np.ndarray:
+    """Each column's unit: 1 for a count, and else its mean range in the sentences where it varies.
+
+    A model divides by it, so that metres and millimetres give the same ranker.
+    """
+    ranges, width = matrix.bounds[:, 1] - matrix.bounds[:, 0], len(matrix.size)
+    fractional = ranges != np.round(ranges)
+    if not fractional.any() and ranges.max(initial=0) <= _COUNTED:
+        return np.ones(width)
+    pattern, met = member_patterns(matrix), np.bincount(matrix.column, minlength=width)
+    mean = np.bincount(matrix.column, ranges[pattern], width) / np.maximum(met, 1)
+    measured = (mean > _COUNTED) | (np.bincount(matrix.column, fractional[pattern], width) > 0)
+    return np.where(measured, mean, 1.0)
+
+
 def unpack(matrix: Packed, sentence: int) -> np.ndarray:
     """One sentence's (parses, patterns) counts, less those of its first parse."""
     child, parent, edge, rows, columns, counts = (
         part(matrix, name, sentence) for name in _PARTS[PARSE] + _PARTS[TERM]
     )
     lengths = matrix.starts[sentence + 1] - matrix.starts[sentence]
-    kind = np.int16 if counts.dtype == np.int8 else float
+    kind = np.int32 if counts.dtype == np.int8 else float
     edges = np.zeros((lengths[EDGE], lengths[PATTERN]), kind)
     rows = np.repeat(rows, np.count_nonzero(counts, axis=1))
     columns, counts = columns[counts != 0], counts[counts != 0].astype(kind)
@@ -152,7 +178,7 @@ def union(matrices: Sequence[Packed]) -> Packed:
     """The matrices side by side, along the spanning trees of the first."""
     offsets = np.cumsum([0] + [len(matrix.size) for matrix in matrices])
     parts = []
-    for s in range(len(matrices[0].starts) - 1):
+    for s in matrices[0].rows:
         blocks = [unpack(matrix, s) for matrix in matrices]
         widths = np.cumsum([0] + [block.shape[1] for block in blocks])
         tree = part(matrices[0], "child", s), part(matrices[0], "parent", s)
@@ -181,7 +207,8 @@ def span(
             seen[(0 - step).tobytes()] = 2 * len(distinct) + 1  # -step would have -0.0 in it
             distinct.append(step)
         edge.append(seen[step.tobytes()])
-    arrays = {"child": child, "parent": parent, "edge": np.array(edge)}
+    bounds = np.column_stack([patterns.min(axis=0), patterns.max(axis=0)]) - patterns[0, :, None]
+    arrays = {"child": child, "parent": parent, "edge": np.array(edge), "bounds": bounds}
     return arrays | _terms(np.array(distinct))
 
 

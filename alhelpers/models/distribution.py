@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from alhelpers.models.gold import is_right
 from alhelpers.models.kernels import exps, logs
 
 CALIBRATED = 0.4  # the product's power under which a top parse is right as often as it is probable
@@ -58,9 +59,23 @@ class Distribution:
         return self.max(np.where(rank == self.per_parse(self.max(rank)), place, -1))
 
     def credit(self, gold: np.ndarray) -> np.ndarray:
-        """Exact match: 1/m if the preferred parse is among m that tie for first, or else 0."""
+        """Exact match: the share of right parses among those that tie for first."""
         best = self.is_best().astype(float)
-        return best[self.starts + gold] / self.sum(best)
+        return self.sum(best * is_right(gold, self.parses)) / self.sum(best)
+
+
+def marginals(
+    parses: np.ndarray, allowed: np.ndarray | bool, scores: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The `learner`'s question, put to a list: each parse is a part, and only some may count."""
+    scores = np.where(allowed, scores, _LOWEST)
+    among = Distribution.of_scores(scores, parses)
+    return float(np.sum(among.max(scores) - among.max(among.log_p))), among.p
+
+
+def calibrated(experts: int) -> float:
+    """The power of a product of so many experts. It was measured for three, and one needs none."""
+    return min(1.0, CALIBRATED * (3 / experts))
 
 
 def product(experts: Sequence[Distribution], power: float = 1.0) -> Distribution:

@@ -9,12 +9,13 @@ import numpy as np
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.packing import Packed
 from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.gold import as_gold, teaches
 from alhelpers.models.loglinear import VARIANCE, LogLinear
 
 
 class Learner(Protocol):
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> Any:
-        """Take in more rows of the matrix, with the place of each one's preferred parse."""
+        """Take in more rows of the matrix, with their right parses as `models.gold` gives them."""
 
     def predict(self, sentences: np.ndarray, matrix: Packed) -> Distribution:
         """P over the parses of rows of `matrix`, which has the columns that were learnt from."""
@@ -39,6 +40,12 @@ class Ensemble:
         self._models = {name: (models or {}).get(name, default)(m) for name, m in matrices.items()}
         self._seen = dict.fromkeys(matrices, 0)
         self.sentences = self.gold = np.zeros(0, np.int64)
+        self.taught = np.zeros(0, bool)  # which of those have a right parse and a wrong one
+
+    @property
+    def first(self) -> Packed:
+        """The first member's matrix. Where one feature set must stand for all, it is this."""
+        return next(iter(self.matrices.values()))
 
     @property
     def committee(self) -> list[str]:
@@ -46,8 +53,10 @@ class Ensemble:
         return [name for name, m in self.matrices.items() if len(m.size)] or list(self.matrices)
 
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "Ensemble":
-        self.sentences = np.concatenate([self.sentences, np.asarray(sentences, np.int64)])
-        self.gold = np.concatenate([self.gold, np.asarray(gold, np.int64)])
+        new, gold = np.asarray(sentences, np.int64), as_gold(gold)
+        self.taught = np.concatenate([self.taught, teaches(gold, self.first.parses(new))])
+        self.sentences = np.concatenate([self.sentences, new])
+        self.gold = np.concatenate([self.gold, gold])
         return self
 
     def model(self, name: str) -> Any:
@@ -55,9 +64,10 @@ class Ensemble:
         if name not in self._models:
             names = ", ".join([*self._models, "product"])
             raise AlhelpersError(f"There is no model {name!r}. Choose from: {names}.")
-        if (seen := self._seen[name]) < len(self.sentences):
-            self._models[name].learn(self.sentences[seen:], self.gold[seen:])
-            self._seen[name] = len(self.sentences)
+        new = self._seen[name] + np.flatnonzero(self.taught[self._seen[name] :])
+        if len(new):
+            self._models[name].learn(self.sentences[new], as_gold(self.gold[new]))
+        self._seen[name] = len(self.sentences)
         return self._models[name]
 
     def predict(

@@ -203,8 +203,8 @@ def _softmax(n: int, top: float, scores: ndarray, p: ndarray) -> None:
 
 
 @kernel
-def log_probabilities(m: Packed, sentences: ndarray, weights: ndarray) -> ndarray:
-    """log P of every parse of `sentences`, end to end."""
+def scores(m: Packed, sentences: ndarray, weights: ndarray, normalised: bool) -> ndarray:
+    """Of every parse of `sentences`, end to end: log P, or its score less the first parse's."""
     w, size = _scratch(m, sentences), 0
     for s in sentences:
         size += _count(m, s, PARSE)
@@ -212,7 +212,9 @@ def log_probabilities(m: Packed, sentences: ndarray, weights: ndarray) -> ndarra
     for s in sentences:
         n = _count(m, s, PARSE)
         _gather(m, s, weights, w.patterns)
-        _softmax(n, _spread(m, s, w.patterns, w.edges, w.scores), w.scores, w.p)
+        top = _spread(m, s, w.patterns, w.edges, w.scores)
+        if normalised:
+            _softmax(n, top, w.scores, w.p)
         for i in range(n):
             out[at + i] = w.scores[i]
         at += n
@@ -305,19 +307,22 @@ def sweep(m: Packed, sentences: ndarray, dual: Dual, variance: float, threshold:
 
 
 @kernel
-def perceive(m: Packed, sentences: ndarray, gold: ndarray, visits: ndarray) -> ndarray:
-    """The perceptron's weights, averaged over its visits to these places in `sentences`."""
-    w, weights, average = _scratch(m, sentences), np.zeros(len(m.size)), np.zeros(len(m.size))
-    for done, k in enumerate(visits):
-        s, rival = sentences[k], -1
+def perceive(m: Packed, visits: ndarray, right: ndarray) -> ndarray:
+    """The perceptron's weights, averaged over its visits to these rows. `right` is per parse."""
+    w, weights, average = _scratch(m, visits), np.zeros(len(m.size)), np.zeros(len(m.size))
+    for done, s in enumerate(visits):
+        gold = rival = -1  # the best right parse, and the best wrong one
         _gather(m, s, weights, w.patterns)
         _spread(m, s, w.patterns, w.edges, w.scores)
         for i in range(_count(m, s, PARSE)):
             w.p[i] = 0.0
-            if i != gold[k] and (rival < 0 or w.scores[i] > w.scores[rival]):
+            if right[m.starts[s, PARSE] + i]:
+                if gold < 0 or w.scores[i] > w.scores[gold]:
+                    gold = i
+            elif rival < 0 or w.scores[i] > w.scores[rival]:
                 rival = i
-        if rival >= 0 and w.scores[rival] >= w.scores[gold[k]]:
-            w.p[gold[k]], w.p[rival] = 1.0, -1.0
+        if min(gold, rival) >= 0 and w.scores[rival] >= w.scores[gold]:
+            w.p[gold], w.p[rival] = 1.0, -1.0
             _collect(m, s, w.p, w.edges, w.patterns)
             _scatter(m, s, w.patterns, weights)
             for c in range(_count(m, s, PATTERN)):

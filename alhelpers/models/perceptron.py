@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from alhelpers.features import packing
 from alhelpers.features.packing import Packed
 from alhelpers.models import kernels
 from alhelpers.models.distribution import Distribution
+from alhelpers.models.gold import as_gold, is_right
 from alhelpers.models.loglinear import predict
 
 EPOCHS = 10
@@ -20,10 +22,15 @@ class Perceptron:
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "Perceptron":
         """Add rows of the matrix, and train again from zero."""
         self.sentences = np.concatenate([self.sentences, sentences])
-        self.gold = np.concatenate([self.gold, gold])
+        self.gold = np.concatenate([self.gold, as_gold(gold)])
         rng = np.random.default_rng(0)
         visits = np.concatenate([rng.permutation(len(self.gold)) for _ in range(EPOCHS)])
-        self.weights = kernels.perceive(self.matrix, self.sentences, self.gold, visits)
+        known = packing.take(self.matrix, self.sentences)
+        # A step in a feature's own unit. The kernel multiplies each by the column's size.
+        known = known._replace(size=(known.size / packing.units(self.matrix) ** 2))
+        self.weights = kernels.perceive(
+            known, visits, is_right(self.gold, known.parses(known.rows))
+        )
         return self
 
     def predict(self, sentences: np.ndarray, matrix: Packed) -> Distribution:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
@@ -56,7 +55,7 @@ def learning_curves(
         axes.text(end, level, f" {name} {level:.1f}", va="center", fontsize=5.5, color=GREY)
     axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel="Accuracy (%)")
     axes.locator_params(nbins=5)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
     legend(axes)
     figure.set_label(f"Curves of accuracy against {what}. {' '.join(said)}")
     return figure
@@ -72,21 +71,3 @@ def _crossings(
             around = slice(max(after - 1, 0), after + 1)
             found[name] = float(np.interp(level, mean[around], costs[around]))
     return found
-
-
-def label_ends(axes: Axes, labels: Sequence[tuple[float, str, str, str]]) -> None:
-    """Write each (height, text, colour, dashes) at the right edge, clear of the one above."""
-    bottom, top = axes.get_ylim()
-    end, place = axes.get_xlim()[1], np.inf
-    for height, text, ink, line in sorted(labels, reverse=True):
-        place = min(height, place - 0.055 * (top - bottom))
-        axes.annotate(
-            text,
-            (end, height),
-            (1.07 * end, place),
-            color=ink,
-            va="center",
-            weight="bold",
-            annotation_clip=False,
-            arrowprops={"arrowstyle": "-", "color": ink, "lw": 1, "ls": line, "relpos": (0, 0.5)},
-        )

@@ -33,16 +33,17 @@ def stopping(curves: pd.DataFrame, fired: pd.DataFrame, full: float, threshold: 
     """The signal, and below it the accuracy still to be had, marked where the signal fired."""
     figure = plate("When the stopping signal fires", 1.1, 2, above=0.18, below=0.42 + LINE)
     (upper, lower), said = figure.axes, []
-    end = curves.groupby(["method", "fold"])["sentences"].max().min()
+    shortest = curves.groupby(["method", "fold"])["sentences"].max().min()
+    end = max([shortest, *(1.04 * fired["sentences"])])  # past every dot
     for method, curve in curves[curves["sentences"] <= end].groupby("method"):
         ink = colour(str(method))
-        upper.plot(
-            curve.groupby("sentences")["changed"].mean().dropna(), ".-", color=ink, clip_on=False
-        )
+        signal = curve.dropna(subset="changed").groupby("sentences")["changed"]
+        whole = signal.size() == curve["fold"].nunique()  # runs end at different points
+        upper.plot(signal.mean()[whole], ".-", color=ink, clip_on=False)
         spent, folds = statistics.on_common_axis(curve, "sentences")
         shown = spent >= end / 20
         lower.plot(spent[shown], full - folds.mean(axis=0)[shown], color=ink, label=method)
-        own = fired[(fired["method"] == method) & (fired["sentences"] <= end)]
+        own = fired[fired["method"] == method]
         lower.plot(own["sentences"], own["remaining"], "o", color=ink, mew=0, alpha=0.7)
         said.append(f"under {method} in {len(own)} folds")
     upper.axhline(threshold, color=GREY, lw=0.6, ls=":")

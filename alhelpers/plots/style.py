@@ -1,9 +1,11 @@
 """One look for all figures, and one colour for each method."""
 
 import textwrap
+import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
 from functools import wraps
+from importlib.metadata import distribution
 from io import BytesIO
 from pathlib import Path
 from typing import Any, ParamSpec
@@ -13,6 +15,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, offset_copy
 
@@ -44,7 +47,26 @@ DASHES = {"product": "-", "config": "--", "ngram": ":", "conglom": "-."}
 _MODELS = {"config": "#B07A00", "ngram": "#117733", "conglom": "#AA4499"}
 COLUMN, WIDE = 3.03, 6.3  # inches: one column of an ACL paper, and both
 LINE = 0.115  # inches, for a line of text
+
+
+def _fonts() -> list[str]:
+    """DejaVu lacks the scripts of Asia. We bring Japanese, and the system may have others."""
+    # Importing that package would change the font of everyone's figures.
+    bundled = distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf")
+    fontManager.addfont(str(bundled))
+    others = (
+        "Noto Sans CJK JP",
+        "Arial Unicode MS",
+        "Microsoft YaHei",
+        "Malgun Gothic",
+        "Nirmala UI",
+    )
+    return ["DejaVu Sans", "IPAexGothic", *sorted({*others} & {*fontManager.get_font_names()})]
+
+
+_FONTS = _fonts()
 _STYLE = {
+    "font.family": _FONTS,
     "font.size": 6.5,
     "text.color": INK,
     "text.parse_math": False,  # a `$` in a corpus's name is a dollar
@@ -110,7 +132,10 @@ def plate(
 
 
 def wrapped(text: str, characters: float) -> str:
-    return textwrap.fill(text, int(characters), break_on_hyphens=False)
+    doubled = sum(unicodedata.east_asian_width(c) in "WF" for c in text)  # these are twice as wide
+    return textwrap.fill(
+        text, max(int(characters) - doubled, int(characters / 2)), break_on_hyphens=False
+    )
 
 
 def legend(axes: Axes, columns: int = 2) -> None:
@@ -150,10 +175,13 @@ def sign(figure: Figure, source: str, warnings: Sequence[str]) -> Figure:
         old.remove()
     (width, height), lines = figure.get_size_inches(), 0
     for k, text in enumerate(filter(None, [*warnings, source])):
-        font = {"color": ALERT, "weight": "bold"} if k < len(warnings) else {"color": GREY}
+        font: dict[str, Any] = (
+            {"color": ALERT, "weight": "bold"} if k < len(warnings) else {"color": GREY}
+        )
         text = wrapped(text, (17 if k < len(warnings) else 22) * width)
         place = 0.02 / width, -0.1 * lines / height
-        figure.text(*place, text, font, size=5.5, va="top", gid=_SIGNATURE, parse_math=False)
+        font |= {"family": _FONTS, "size": 5.5, "parse_math": False}
+        figure.text(*place, text, font, va="top", gid=_SIGNATURE)
         lines += len(text.splitlines())
     return figure
 

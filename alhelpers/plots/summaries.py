@@ -17,12 +17,17 @@ def histograms(counts: pd.DataFrame) -> Figure:
     for axes, (quantity, title) in zip(figure.axes, titles.items(), strict=True):
         rows = counts[counts["quantity"] == quantity]
         values, commonest = rows["value"], rows["value"][rows["sentences"].idxmax()]
-        said.append(f"{title} run from {values.min()} to {values.max()}, most often {commonest}.")
+        said.append(
+            f"{title} run from {values.min():g} to {values.max():g}, most often {commonest:g}."
+        )
         if quantity == "parses":
             sums = rows.groupby(np.log2(values).astype(int))["sentences"].sum()
-            names = [f"{2**k}–{min(2 ** (k + 1) - 1, MAX_PARSES)}" for k in sums.index]
+            most = max(MAX_PARSES, values.max())
+            names = [f"{2**k}–{min(2 ** (k + 1) - 1, most)}" for k in sums.index]
             axes.bar(sums.index, sums, color=GREY, tick_label=names)
             axes.tick_params("x", labelsize=5, rotation=20, pad=1)
+        elif (values % 1).any() or values.max() > 200:  # a table's costs are in any unit
+            axes.hist(values, 30, weights=rows["sentences"], color=GREY)
         else:
             axes.bar(values, rows["sentences"], color=GREY)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

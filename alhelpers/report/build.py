@@ -29,13 +29,28 @@ def notebooks() -> list[Path]:
     return sorted(paths.find("notebooks/01-corpus.ipynb").parent.glob("[0-9][0-9]-*.ipynb"))
 
 
+class _Manager(KernelManager):
+    """papermill never closes its client, whose sockets would use up the limit on open files."""
+
+    _clients: tuple[Any, ...] = ()
+
+    def client(self, **options: Any) -> Any:
+        self._clients += (super().client(**options),)
+        return self._clients[-1]
+
+    def close_clients(self) -> None:
+        for client in self._clients:
+            client.stop_channels()
+        self._clients = ()
+
+
 @contextmanager
-def kernel(folder: Path) -> Iterator[KernelManager]:
+def kernel(folder: Path) -> Iterator[_Manager]:
     """One kernel can serve many notebooks, which spares each its imports and its workers."""
     # Someone's own `python3` kernel may belong to another environment.
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     # A blocking client would wait for ever on a kernel that has died.
-    manager = KernelManager(kernel_name="python3", client_factory=AsyncKernelClient)
+    manager = _Manager(kernel_name="python3", client_factory=AsyncKernelClient)
     quiet = ["--IPKernelApp.log_level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
     # Cells report through papermill. The process itself complains when it is stopped at work,
     # so its own stream is shown only if it dies unasked.
@@ -56,7 +71,7 @@ def kernel(folder: Path) -> Iterator[KernelManager]:
 
 
 def execute(
-    notebook: Path, output: Path, manager: KernelManager | None = None, **parameters: object
+    notebook: Path, output: Path, manager: _Manager | None = None, **parameters: object
 ) -> None:
     """Run a notebook. From stored results, the cells that invite a trial on sentences are cut."""
     if manager is None:
@@ -90,6 +105,8 @@ def execute(
             f"{notebook.name}: its kernel was interrupted, or ran out of memory. The same command "
             "resumes, and fewer JOBS need less memory."
         ) from None
+    finally:
+        manager.close_clients()
     return None
 
 
@@ -129,9 +146,10 @@ def build_site(studies: Sequence[Study], jobs: int = -1) -> Path:
     overview, folder = paths.find("notebooks/overview.ipynb"), notebooks()[0].parent
     stopped = threading.Event()
 
-    def run(tasks: Iterable[tuple[Study, Path]], manager: KernelManager) -> None:
+    def run(tasks: Iterable[tuple[Study, Path]], manager: _Manager) -> None:
         for study, notebook in takewhile(lambda _: not stopped.is_set(), tasks):
-            print(f"{study.name}: " if len(studies) > 1 else "", notebook.name, sep="", flush=True)
+            whose = f"{study.name}: " if len(studies) > 1 else ""
+            print(f"{whose}{notebook.name}\n", end="", flush=True)  # in one piece, among threads
             name = "index.ipynb" if notebook == overview else notebook.name
             execute(notebook, site / study.name / name, manager, **parameters_of(study))
 
@@ -154,11 +172,11 @@ def build_site(studies: Sequence[Study], jobs: int = -1) -> Path:
         index.parent.name: [page.stem for page in index.parent.glob("*.html")]
         for index in sorted(site.glob("*/index.html"))
     }
-    others = {
-        study.name: [notebook.stem for notebook in plans[study]] for study in studies
-    } | others
+    planned = {study.name: [notebook.stem for notebook in plans[study]] for study in studies}
+    others = planned | others
+    pages.write_manual(site)
     for study in studies:
-        pages.write_site(site / study.name, study, others[study.name], others)
+        pages.write_site(site / study.name, study, planned[study.name], others)
     pages.write_entrance(site, "verbmobil" if "verbmobil" in others else studies[0].name)
     return site / studies[0].name / "index.html"
 
@@ -166,7 +184,9 @@ def build_site(studies: Sequence[Study], jobs: int = -1) -> Path:
 def _plan(study: Study) -> list[Path]:
     planned = []
     for notebook in notebooks():
-        if study.stored and not _can_be_drawn(notebook, study):
+        if not study.has_trees and "page.needs_trees()" in notebook.read_text("utf-8"):
+            print(f"{notebook.name}: left out of {study.name}, which has no trees or decisions")
+        elif study.stored and not _can_be_drawn(notebook, study):
             print(f"{notebook.name}: left out of {study.name}, whose results are from before it")
         else:
             planned.append(notebook)

@@ -13,7 +13,8 @@ from alhelpers import paths
 from alhelpers.errors import AlhelpersError
 from alhelpers.report import evidence, limits, tables, words
 from alhelpers.report.markup import Link
-from alhelpers.study import Study
+from alhelpers.report.words import literal
+from alhelpers.study import Study, published
 from alhelpers.study.claims import FAILS, HOLDS, STATEMENTS, spoken
 from alhelpers.study.results import Results
 
@@ -48,9 +49,9 @@ def stored(out: str = "", **settings: Any) -> list[str]:
 
 
 def beside(study: Study, having: str = "claims") -> dict[str, Results]:
-    """The corpora that a study's report shows. A demo or a quick run stands beside no real one."""
+    """The corpora that a study's report shows. A demo, a quick run or a table stands alone."""
     own = {study.name: study.results} if having in study.results else {}
-    return own if study.warnings else committed(study, having) | own
+    return own if study.warnings or not study.has_trees else committed(study, having) | own
 
 
 def _size(results: Results) -> float:
@@ -79,7 +80,9 @@ def description(corpora: Corpora) -> pd.DataFrame:
 
 def table_1(corpora: Corpora) -> pd.DataFrame:
     each = {name: tables.accuracies(results["accuracy"]) for name, results in corpora.items()}
-    columns = {"The paper's": next(iter(each.values()))["paper"]}
+    columns = {
+        "The paper's": pd.Series({m: published.figure("accuracy", m) for m in tables.MODELS})
+    }
     columns |= {name: table["value"] for name, table in each.items()}
     table = pd.DataFrame(columns).loc[tables.MODELS].map(tables.number, form=".2f")
     return table.rename({"conglom": "third model"}).reset_index(names="Accuracy (%)")
@@ -141,11 +144,6 @@ def changes(corpora: Corpora) -> pd.DataFrame:
     ]
     table = pd.DataFrame(rows, columns=["Claim", "Corpus", "Why the verdict differs"])
     return table.sort_values("Claim", kind="stable")
-
-
-def literal(name: str) -> str:
-    """A corpus's name, safe in Markdown."""
-    return re.sub(r"[^A-Za-z0-9 \x80-\U0010ffff]", lambda mark: f"&#{ord(mark[0])};", name)
 
 
 def credits(corpora: Corpora) -> str:

@@ -49,7 +49,7 @@ def sentences(rows: pd.DataFrame, costs: pd.DataFrame) -> str:
                 f"{where}, {found} The claim needs a saving {tables.needs(row.above, row.below)}%."
             )
         else:
-            found = words.gain(_estimate(row), "The product", row.quantity.split()[-1])
+            found = words.gain(_estimate(row), "The product", row.quantity.partition(" over ")[2])
             text = f"{found} The claim needs a gain {tables.needs(row.above, row.below)}."
         lines.append(f"- {markup.badge(outcome)} {text}")
     return "\n".join(lines)

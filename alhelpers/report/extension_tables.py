@@ -94,7 +94,7 @@ def backtests(found: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             "Accuracy now is off by (points)": tables.number(row.bias, "+.1f", "none"),
             "Median error (factor)": tables.number(row.error, ".2f", "none"),
             "Coverage (%)": tables.number(row.coverage, ".0f", "none"),
-            "Median interval (factor)": tables.number(row.width, otherwise="none"),
+            "Median range (factor)": tables.number(row.width, otherwise="none"),
         }
         for name, table in found.items()
         for row in backtest.summary(table).itertuples()

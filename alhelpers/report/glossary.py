@@ -12,7 +12,7 @@ _ANY = re.compile(
     rf"(?<![\w-])(?:{'|'.join(f'({pattern})' for pattern, _ in _TERMS.values())})(?![\w-])", re.I
 )
 _TAG = re.compile(r"(<(/?)(\w+)[^>]*>)")
-_PLAIN = {"a", "code", "pre", "svg", "summary", "h1", "h2", "h3", "em", "i"}
+_PLAIN = {"a", "code", "pre", "svg", "style", "summary", "h1", "h2", "h3", "em", "i"}
 _BLOCKS = {"p", "li", "td", "th", "caption", "figcaption"}
 
 
@@ -21,7 +21,8 @@ def anchor(term: str) -> str:
 
 
 def page() -> str:
-    parts = ["<h1>Glossary</h1>"]
+    """In Markdown."""
+    parts = ["# Glossary\n"]
     for group, terms in GROUPS.items():
         entries = (
             f'<dt id="{anchor(term)}">{term}</dt><dd>{escape(meaning)}</dd>'

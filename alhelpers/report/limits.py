@@ -23,6 +23,8 @@ _UNKNOWN = (
     "Results hold for this corpus's grammar, annotators and limit on parses. If it was parsed "
     "again, its decisions were recorded on another forest than the one studied."
 )
+_OF_A_TABLE = "Results hold for this table's candidates, features and labels."
+_TEXTS = ("language", "text", "credit", "lost", "regenerate")
 
 
 def about(provenance: Mapping[str, Any], results: Results | None = None) -> dict[str, Any]:
@@ -38,17 +40,24 @@ def about(provenance: Mapping[str, Any], results: Results | None = None) -> dict
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        described = tomllib.loads(file.read_text("utf-8-sig"))
     except ValueError as error:
         raise AlhelpersError(f"{file}: it is not valid TOML ({error}). Correct it.") from None
+    if not isinstance(described.get("limits", []), list):
+        described["limits"] = [described["limits"]]
+    texts = [(key, described[key]) for key in _TEXTS if key in described]
+    for key, value in texts + [("limits", limit) for limit in described.get("limits", [])]:
+        if not isinstance(value, str):
+            raise AlhelpersError(f"{file}: `{key}` holds {value!r}. Give a text in quotes.")
+    return described
 
 
 def limits(provenance: Mapping[str, Any], results: Results | None = None) -> list[str]:
     if provenance["demo"]:
         return [_DEMO]
     described = about(provenance, results)
-    points = [described[key] for key in ("credit", "lost") if key in described]
-    points += described.get("limits", [_UNKNOWN])
+    points = [described[key] for key in ("credit", "regenerate", "lost") if key in described]
+    points += described.get("limits", [_OF_A_TABLE if "experts" in provenance else _UNKNOWN])
     if results and "corpus" in results:
         size = tables.group(results["corpus"], "corpus")
         if repeats := round(100 * (1 - size["distinct"] / size["sentences"])):
@@ -67,12 +76,3 @@ def footer(provenance: Mapping[str, Any], results: Results | None = None) -> str
     record = " · ".join(f"{key}: {value}" for key, value in facts.items())
     record = record.replace(" inf,", " unlimited,")
     return f"<h2>Limits of this corpus</h2><ul>{points}</ul><p><small>{escape(record)}</small></p>"
-
-
-def __getattr__(name: str) -> str:
-    """VERBMOBIL and ECOMMERCE, which were released: the fingerprints of those corpora."""
-    if name not in ("VERBMOBIL", "ECOMMERCE"):
-        raise AttributeError(name)
-    return Results(paths.shipped(f"data/results/{name.lower()}")).provenance["curves"][
-        "fingerprint"
-    ]

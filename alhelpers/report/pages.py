@@ -1,69 +1,72 @@
-"""A corpus's folder of the site: a page for each executed notebook, and all that they link to.
+"""The site: a folder of pages for each corpus, and the manual. nbconvert renders them all.
 
 It needs no network and no script.
 """
 
-import base64
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
-from html import escape
-from itertools import count
+from collections.abc import Collection, Mapping
+from html import unescape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-import jinja2
 import nbformat
-import pygments
-from markupsafe import Markup
-from nbconvert.filters import markdown2html, strip_ansi
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
+from nbconvert import HTMLExporter
+from traitlets.config import Config
 
+import alhelpers
+from alhelpers import paths
 from alhelpers.cache import replacing
 from alhelpers.report import glossary, limits, markup
 from alhelpers.study import Study
 
-_FOLD = '<details class="code"><summary>Code</summary>'
-_OTHER_CORPUS = re.compile(r'href="\.\./([^/"]+)/05-claims\.html')
-_EMBEDDED = re.compile(r'<img ([^>]*)src="data:image/png;base64,([^"]+)">')
+MANUAL = "_manual"  # the folder, which no corpus should be named after
+# Cells for those who run a notebook, and not for those who read its page.
+_OFF_THE_PAGE = {"parameters", "injected-parameters", "files"}
+_SHOWN = "text/html text/markdown image/svg+xml image/png image/jpeg text/plain"
 
 
 def write_site(
     folder: Path, study: Study, stems: Collection[str], others: Mapping[str, Collection[str]]
 ) -> None:
     """Render the executed notebooks in `folder`. `others` has the pages of the site's corpora."""
-    titles = {stem: _title(_read(folder / f"{stem}.ipynb")) for stem in stems}
-    for file in (*study.results.folder.glob("*.csv"), study.results.folder / "provenance.json"):
+    notebooks = {stem: nbformat.read(folder / f"{stem}.ipynb", 4) for stem in ("index", *stems)}
+    notebooks["glossary"] = _of_markdown(glossary.page())
+    order = {stem: _title(notebook) for stem, notebook in notebooks.items()} | {"index": "Overview"}
+    data = sorted([*study.results.folder.glob("*.csv"), study.results.folder / "provenance.json"])
+    for file in data:
         _put(folder / "data" / file.name, file.read_bytes())
-    _write(folder / "glossary.html", "Glossary", glossary.page(), study, titles, others)
-    for stem in (*stems, "index"):  # the index last, since it marks the report as finished
-        write_page(folder / f"{stem}.ipynb", study, titles, others)
+    shared = {
+        "corpus": study.name,
+        "warnings": study.warnings,
+        "order": order,
+        "data": [file.name for file in data],
+        "limits": glossary.linked(limits.footer(study.provenance, study.results)),
+        "manual": f"../{MANUAL}/",
+    }
+    # Backwards, since the index marks the report as finished.
+    for place, stem in reversed(list(enumerate(order))):
+        _attach(notebooks[stem], folder, study)
+        page = {"previous": [*order][place - 1], "next": [*order][(place + 1) % len(order)]}
+        same_page = {
+            name: f"../{quote(name)}/{stem if stem in (*own, 'glossary') else 'index'}.html"
+            for name, own in others.items()
+        }
+        _render(notebooks[stem], folder / f"{stem}.html", **shared, **page, same_page=same_page)
 
 
-def write_page(
-    executed: Path,
-    study: Study,
-    pages: Mapping[str, str] | None = None,
-    others: Mapping[str, Collection[str]] | None = None,
-) -> str:
-    """Render an executed notebook beside itself, and return its title. `pages` has all titles."""
-    notebook, others = _read(executed), others or {}
-    body = glossary.linked("\n".join(_cells(notebook, executed, study)))
-    body = body.replace(f"</details>\n{_FOLD}", "")  # cells in a row share one fold
-
-    def within_site(link: re.Match) -> str:
-        there = unquote(link[1]) in (study.name, *others)
-        return link[0] if there else 'href="07-second-domain.html'
-
-    body = _OTHER_CORPUS.sub(within_site, body)
-    _write(executed.with_suffix(".html"), _title(notebook), body, study, pages or {}, others)
-    return _title(notebook)
-
-
-def write_index(file: Path, study: Study, pages: Mapping[str, str]) -> None:
-    write_page(file.with_suffix(".ipynb"), study, pages)
+def write_manual(site: Path) -> None:
+    """The README and docs as pages, in their own folders, so that their links hold."""
+    root = paths.shipped("README.md").parent
+    named = [root / name for name in ("README.md", "LICENSE", "CITATION.cff", "data/README.md")]
+    for file in (*named, *root.glob("docs/*.md"), *root.glob("docs/*.png")):
+        target = site / MANUAL / file.relative_to(root)
+        if file.suffix == ".md":
+            top = "./" if file.parent == root else "../"
+            _render(_of_markdown(file.read_text("utf-8")), target.with_suffix(".html"), manual=top)
+        else:
+            _put(target, file.read_bytes())
 
 
 def write_entrance(site: Path, corpus: str) -> None:
@@ -76,113 +79,70 @@ def write_entrance(site: Path, corpus: str) -> None:
     _put(site / "index.html", html.encode())
 
 
-def _read(executed: Path) -> Any:
-    return nbformat.v4.reads(executed.read_text("utf-8"))  # with no validation, which is slow
+def _of_markdown(text: str) -> Any:
+    return nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text)])
 
 
 def _title(notebook: Any) -> str:
-    return str(notebook.cells[0].source.splitlines()[0].lstrip("# "))
+    return str(notebook.cells[0].source.partition("\n")[0].lstrip("# "))
 
 
-def _write(
-    file: Path,
-    title: str,
-    body: str,
-    study: Study,
-    titles: Mapping[str, str],
-    others: Mapping[str, Collection[str]],
-) -> None:
-    order = {"index": "Overview", **titles, "glossary": "Glossary"}
-    stems, stem = list(order), file.stem
-    place = stems.index(stem) if stem in order else 0
-    same_page = {
-        name: f"../{quote(name)}/{stem if stem in (*own, 'glossary') else 'index'}.html"
-        for name, own in (others or {study.name: titles}).items()
-    }
-    html = _template().render(
-        title=title,
-        stem=stem,
-        study=study,
-        body=Markup(body),
-        order=order,
-        previous=stems[place - 1],
-        next=stems[(place + 1) % len(stems)],
-        same_page=same_page,
-        data=sorted(own.name for own in (file.parent / "data").glob("*")),
-        footer=Markup(glossary.linked(limits.footer(study.provenance, study.results))),
-    )
+def _attach(notebook: Any, folder: Path, study: Study) -> None:
+    """Put beside the page the files of the figures and tables that its `Page` has kept."""
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        own = output.get("metadata", {}).get(markup.KEY, {})
+        if "figure" in own:
+            del output.data["image/png"]  # or nbconvert would write it a second time
+            for name in f"{own['figure']}.png", f"{own['figure']}.pdf":
+                kept = study.out / "figures" / study.name / name
+                _put(folder / "figures" / name, kept.read_bytes())
+        elif "table" in own:
+            _put(folder / "tables" / f"{own['table']}.tex", own["latex"].encode())
+
+
+def _render(notebook: Any, file: Path, **page: Any) -> None:
+    page |= {"title": _title(notebook), "stem": file.stem, "version": alhelpers.__version__}
+    resources = {"page": page, "unique_key": file.stem, "output_files_dir": "figures"}
+    html, made = _exporter().from_notebook_node(notebook, resources)
+    for name, content in made["outputs"].items():
+        _put(file.parent / name, content)
     _put(file, html.encode())
 
 
 @functools.cache
-def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("alhelpers.report", ".")
-    return jinja2.Environment(loader=loader, autoescape=True).get_template("page.html.j2")
+def _exporter() -> HTMLExporter:
+    config = Config(
+        NbConvertBase={"display_data_priority": _SHOWN.split()},
+        TagRemovePreprocessor={"remove_cell_tags": _OFF_THE_PAGE},
+        ExtractOutputPreprocessor={"enabled": True},
+    )
+    return HTMLExporter(
+        config,
+        template_name="template",
+        extra_template_basedirs=[str(Path(__file__).parent)],
+        exclude_anchor_links=True,
+        optimistic_validation=True,
+        filters={"finished": _finished},
+    )
 
 
-def _cells(notebook: Any, executed: Path, study: Study) -> Iterator[str]:
-    numbers = count(1)
+def _finished(html: str, page: Mapping[str, Any]) -> str:
+    """A page's body, with its links made to hold on the site."""
+    html = re.sub(r'(href="(?!\w+:)[^"]*)\.md(?=["#])', r"\1.html", html)
+    if "corpus" not in page:
+        return re.sub(r'(<h\d id=")([^"]*)', _as_on_github, html)
 
-    def as_file(image: re.Match) -> str:
-        """Only an image with a file of its own can be opened at its full size."""
-        name = f"figures/{quote(executed.stem)}-{next(numbers)}.png"
-        _put(executed.parent / unquote(name), base64.b64decode(image[2]))
-        return f'<a href="{name}"><img {image[1]}src="{name}"></a>'
+    def within_site(link: re.Match) -> str:
+        return link[0] if unquote(link[1]) in page["same_page"] else 'href="07-second-domain.html'
 
-    for cell in notebook.cells:
-        tags = set(cell.metadata.get("tags", ()))
-        if cell.cell_type == "markdown":
-            yield _markdown(cell.source)
-        elif cell.cell_type == "code" and not tags & {"parameters", "injected-parameters"}:
-            if executed.stem != "index":  # whose cells only recall the other pages
-                yield f"{_FOLD}{_highlighted(cell.source)}</details>"
-            for output in cell.outputs:
-                if html := _output(output, executed.parent, study):
-                    yield _EMBEDDED.sub(as_file, html)
+    html = re.sub(r'href="\.\./([^/"]+)/05-claims\.html', within_site, html)
+    html = html.replace('href="../docs/', f'href="{page["manual"]}docs/')
+    html = html.replace('</details><details class="code"><summary>Code</summary>', "")
+    return html if page["stem"] == "glossary" else glossary.linked(html)
 
 
-def _output(output: Any, folder: Path, study: Study) -> str:
-    data, own = output.get("data", {}), output.get("metadata", {}).get(markup.KEY, {})
-    if output.get("name") == "stderr" or own.get("hidden"):  # stderr holds progress bars
-        return ""
-    links = [f'<a href="data/{name}.csv">{name}.csv</a>' for name in own.get("data", ())]
-    if name := own.get("figure"):
-        for kind in ("png", "pdf"):
-            file = f"figures/{study.name}/{name}.{kind}"
-            _put(folder / f"figures/{name}.{kind}", (study.out / file).read_bytes())
-        stem, anchor = f"figures/{quote(name)}", "" if own["again"] else f' id="{escape(name)}"'
-        links = [f'<a href="{stem}.png">Enlarge</a>', f'<a href="{stem}.pdf">PDF</a>', *links]
-        return (
-            f'<figure{anchor}><a href="{stem}.png"><img src="{stem}.png" '
-            f'alt="{escape(own["alt"])}" width="{own["width"]}" height="{own["height"]}"></a>'
-            f"<figcaption>{escape(own['caption'])} {_files(links)}</figcaption></figure>"
-        )
-    if name := own.get("table"):
-        _put(folder / f"tables/{name}.tex", own["latex"].encode())
-        links.insert(0, f'<a href="tables/{quote(name)}.tex">LaTeX</a>')
-        return data["text/html"].replace("</caption>", f" {_files(links)}</caption>")
-    if "text/html" in data:
-        return data["text/html"]
-    if "text/markdown" in data:
-        return _markdown(data["text/markdown"])
-    if "image/png" in data:
-        alt = escape(output.metadata.get("image/png", {}).get("alt", "A figure"))
-        return f'<img alt="{alt}" src="data:image/png;base64,{data["image/png"]}">'
-    return f"<pre>{escape(strip_ansi(output.get('text') or data.get('text/plain', '')))}</pre>"
-
-
-def _files(links: list[str]) -> str:
-    return f'<span class="files">{" · ".join(links)}</span>'
-
-
-@functools.cache  # every corpus has the same cells
-def _markdown(source: str) -> str:
-    return re.sub(r'<a class="anchor-link".*?</a>', "", markdown2html(source))
-
-
-@functools.cache
-def _highlighted(code: str) -> str:
-    return pygments.highlight(code, PythonLexer(), HtmlFormatter())
+def _as_on_github(heading: re.Match) -> str:
+    return heading[1] + re.sub(r"[^\w-]", "", unescape(unquote(heading[2])).lower())
 
 
 def _put(file: Path, content: bytes) -> None:

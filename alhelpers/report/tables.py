@@ -1,6 +1,7 @@
 """Stored results laid out for reading, with the paper's figures beside them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from alhelpers.study.statistics import Estimate
 MODELS = ["chance", "config", "ngram", "conglom", "product", "monolithic"]
 TABLE_2 = ["rand-config", "rand-product", "us-config", "qbc", "lbp-product", "us-product"]
 NOT_GIVEN = "not given"  # by the paper
+_VS = "% saved against "
 _CORPUS = {
     "sentences": "Sentences with 2 to 500 parses",
     "distinct": "Distinct strings among them",
@@ -40,6 +42,7 @@ def group(corpus: pd.DataFrame, name: str) -> pd.Series:
 
 def corpus(table: pd.DataFrame) -> pd.DataFrame:
     ours = group(table, "corpus")
+    labels = _CORPUS | ({"sentences": "Sentences"} if len(group(table, "right")) else {})
     rows = [
         (
             label,
@@ -48,7 +51,7 @@ def corpus(table: pd.DataFrame) -> pd.DataFrame:
                 for v in (published.figure("corpus", q), ours[q])
             ),
         )
-        for q, label in _CORPUS.items()
+        for q, label in labels.items()
     ]
     return pd.DataFrame(rows, columns=["", "The paper's", "Ours"])
 
@@ -56,10 +59,12 @@ def corpus(table: pd.DataFrame) -> pd.DataFrame:
 def accuracies(accuracy: pd.DataFrame, column: str = "accuracy") -> pd.DataFrame:
     """Each model's mean over folds, with its interval and the paper's figure."""
     by_model = accuracy.pivot(index="fold", columns="model", values=column).dropna()
-    models = list(dict.fromkeys([*MODELS, *accuracy["model"]]))  # a user's come last
+    models = list(accuracy["model"].unique())
     rows = [statistics.mean(by_model[m]) if len(by_model) else [np.nan] * 3 for m in models]
     table = pd.DataFrame(rows, models, list(Estimate._fields))
-    return table.assign(paper=[published.figure("accuracy", model) for model in models])
+    # A view that stands in for conglom is not what the paper measured.
+    views = dict(zip(accuracy["model"], accuracy.get("view", accuracy["model"]), strict=True))
+    return table.assign(paper=[published.figure("accuracy", views[model]) for model in models])
 
 
 def table_1(accuracy: pd.DataFrame) -> pd.DataFrame:
@@ -81,7 +86,7 @@ def levels(costs: pd.DataFrame) -> dict[str, float]:
     return {name: known[name] for name in LEVELS}
 
 
-def reductions(
+def costs_by_level(
     costs: pd.DataFrame,
     curves: Sequence[str] = TABLE_2,
     baselines: Sequence[str] = ("rand-config", "rand-product"),
@@ -89,32 +94,53 @@ def reductions(
     absolute: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The cells and shades of a Table 2. With `absolute`, it is at the paper's 70, 75 and 77."""
-    rows = costs[costs["unit"] == unit].set_index(["curve", "level_name", "baseline"])
-    cells: dict[tuple[str, str], dict[str, str]] = {}
-    shade: dict[tuple[str, str], dict[str, float]] = {}
-    for level, curve, baseline in pd.MultiIndex.from_product([LEVELS, curves, [""] + [*baselines]]):
-        row = rows.xs((curve, f"paper {level}" if absolute else level, baseline or baselines[0]))
-        ours = Estimate(row["reduction"], row["low"], row["high"])
-        heading = f"{row['level']:.0f}%" if absolute else f"{level} level, {row['level']:.1f}%"
-        column = heading, f"vs {baseline}" if baseline else in_words(unit)
-        if baseline:
-            paper = number(published.reduction(curve, baseline, level, unit), ".1f", "")
-            lines = str(ours).replace(" ", "% ", 1).split(" ", 1)
+    rows = costs[costs["unit"] == unit].set_index(["curve", "level_name", "baseline"]).sort_index()
+    spent, cells, shades = in_words(unit).capitalize(), [], []
+    for level, curve in pd.MultiIndex.from_product([LEVELS, curves]):
+        own = rows.xs((curve, f"paper {level}" if absolute else level))
+        height, cost = own[["level", "cost"]].iloc[0]
+        theirs = published.figure("cost", curve, level) if unit == "discriminants" else np.nan
+        row = {
+            ("", "Level"): f"{height:.0f}%" if absolute else f"{level}, {height:.1f}%",
+            ("", "Method"): curve,
+            (spent, "ours"): number(cost, ",.0f" if cost >= 100 else ".3g", "not reached"),
+            (spent, "paper"): number(theirs, ",.0f", ""),
+        }
+        shade = {}
+        for baseline in baselines:
+            saved, group = (
+                Estimate(*own.loc[baseline, ["reduction", "low", "high"]]),
+                _VS + baseline,
+            )
             if curve == baseline:
-                ours, paper, lines = Estimate(np.nan, np.nan, np.nan), "", ["is the baseline"]
-            elif np.isnan(row["cost"]):
-                lines = ["not reached"]
-            elif np.isnan(ours.value):
-                lines = ["baseline", "falls short"]
-        else:
-            paper = number(published.figure("cost", curve, level), ",.0f", "")
-            if unit != "discriminants":
-                paper = ""
-            lines = [number(row["cost"], ",.0f", "not reached")]
-        if paper:
-            lines.append(f"paper: {paper}")
-        cells.setdefault(column, {})[curve] = "\n".join(lines)
-        shade.setdefault(column, {})[curve] = ours.value if baseline else np.nan
+                row[group, "ours"], row[group, "paper"] = "", ""
+                continue
+            row[group, "ours"], shade[group, "ours"] = str(saved), saved.value
+            if np.isnan(saved.value) and not np.isnan(cost):
+                row[group, "ours"] = "baseline falls short"
+            row[group, "paper"] = number(
+                published.reduction(curve, baseline, level, unit), ".1f", ""
+            )
+        cells.append(row)
+        shades.append(shade)
+    table = pd.DataFrame(cells)
+    table = table.loc[:, [name != "paper" or any(table[group, name]) for group, name in table]]
+    return table, pd.DataFrame(shades, columns=table.columns[1:], dtype=float)
+
+
+def reductions(costs: pd.DataFrame, *arguments: Any, **options: Any) -> tuple[pd.DataFrame, ...]:
+    """`costs_by_level` with the levels side by side, for `plots.table`."""
+    table, shades = costs_by_level(costs, *arguments, **options)
+    cells, shade = {}, {}
+    for level, rows in table.groupby(table["", "Level"], sort=False):
+        for group in (group for group, name in table if name == "ours"):
+            ours = rows[group, "ours"].str.replace(" [", "%\n[").str.replace(" falls", "\nfalls")
+            paper = rows.get((group, "paper"), ours.str[:0]).replace(
+                "^(?=.)", "\npaper: ", regex=True
+            )
+            column = level, group.replace(_VS, "vs ")
+            cells[column] = (ours + paper).set_axis(rows["", "Method"].tolist())
+            shade[column] = shades.loc[rows.index, [(group, "ours")]].to_numpy().ravel()
     return pd.DataFrame(cells), pd.DataFrame(shade)
 
 

@@ -10,8 +10,8 @@ from alhelpers.study.results import Results
 from alhelpers.study.statistics import Estimate
 
 ASSUMPTIONS = (
-    "This is a replay, and it assumes that a tree on show does not sway the annotator, and that "
-    "looking at one is cheap."
+    "This is a replay: no person has worked as the assisted annotator. It assumes that a tree on "
+    "show does not sway the annotator, and that looking at one is cheap."
 )
 
 
@@ -84,7 +84,7 @@ def worth_choosing(results: Results) -> str:
 
 
 def across(corpora: Corpora) -> pd.DataFrame:
-    """The headline figures of each corpus, and whether they meet the targets set beforehand."""
+    """The headline figures of each corpus."""
     columns = {}
     for name, results in corpora.items():
         free, paid = saving(results), saving(results, price=1)
@@ -98,7 +98,6 @@ def across(corpora: Corpora) -> pd.DataFrame:
             "… with a rejected tree at one decision": _text(paid),
             "… on all text": _text(saving(results, text="all")),
             "Break-even price of a look": tables.number(break_even(results["thrift_prices"])),
-            "Target": _target(about(results).get("target", {}), free, paid),
             "% saved by assistance alone, under lbp-product": _text(
                 saving(results, "assisted lbp-product", "lbp-product")
             ),
@@ -115,22 +114,11 @@ def across(corpora: Corpora) -> pd.DataFrame:
 
 
 def role(results: Results) -> str:
-    """Only a corpus whose target was set beforehand can confirm the method."""
-    if about(results).get("developed"):
+    """Only a corpus that was set aside beforehand can confirm the method."""
+    described = about(results)
+    if described.get("developed"):
         return "development"
-    confirms = "target" in about(results) and not notices.of(results.provenance["claims"])
-    return "confirmation" if confirms else "neither development nor confirmation"
-
-
-def _target(target: dict[str, float], free: pd.DataFrame, paid: pd.DataFrame) -> str:
-    """`target` gives the least `saving`, and perhaps the least `with_looks` and interval `low`."""
-    measured = {
-        "saving": ("over {:g}%", free["reduction"]),
-        "with_looks": ("over {:g}% with looks", paid["reduction"]),
-        "low": ("interval above {:g}", free["low"]),
-    }
-    outcomes = []
-    for key, least in target.items():
-        aim, value = measured[key]
-        outcomes.append(f"{aim.format(least)}: {'met' if value.iloc[0] > least else 'missed'}")
-    return "; ".join(outcomes) or "none"
+    set_aside = described.get("confirms") or "target" in described  # as release 0.2 marked it
+    if set_aside and not notices.of(results.provenance["claims"]):
+        return "confirmation"
+    return "neither development nor confirmation"

@@ -1,5 +1,6 @@
 """Results as phrases, for the notebooks to build their sentences from."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -16,9 +17,10 @@ CURVES = (
 )
 COSTS = (
     "For each level: the decisions that a method needs, and the percentage of each baseline's "
-    "that it saves, with its 95% interval and the paper's figure."
+    "that it saves, with its 95% interval and the paper's figure. A negative saving is a loss."
 )
 UNSETTLED = "The interval includes zero, so no difference is established."
+_UNSTEADY = 20  # points of saving between two seeds
 
 
 def tally(claims: pd.DataFrame) -> str:
@@ -52,6 +54,12 @@ def gaps(corpus: pd.DataFrame, lost: str = "") -> str:
         counts = tables.group(corpus, group)
         return ", ".join(f"{n:,.0f} ({name})" for name, n in counts.items() if n) or "none"
 
+    if len(tables.group(corpus, "right")):
+        return (
+            f"Items by how many of their candidates are right: {counted('right')}. One with none, "
+            "or all, costs its annotation and teaches nothing. In a test fold the first kind is "
+            f"always a miss, and the second a hit. Left out: {counted('left out')}."
+        )
     missing = ", ".join(tables.group(corpus, "missing").index) or "nothing"
     text = (
         f"Of the items in the corpus as it was read, these were left out: {counted('left out')}. "
@@ -83,8 +91,9 @@ def compared(
     saved: Estimate, curve: str, baseline: str, unit: str, short: Mapping[str, str] | None = None
 ) -> str:
     """A saving, and whether it is established. `short` has the level that a curve ends below."""
+    curve, baseline = literal(curve), literal(baseline)
     if np.isnan(saved.value):
-        ends = [f"{name} ends below the {level} level" for name, level in (short or {}).items()]
+        ends = [f"{literal(n)} ends below the {level} level" for n, level in (short or {}).items()]
         why = listed(ends) or f"{curve} or {baseline} ends below a level"
         if saved.bounded() == "unknown":
             return f"there is no figure, since {why}."
@@ -92,20 +101,25 @@ def compared(
             f"{curve} saves **{saved.bounded()}%** of the {unit} of {baseline}. That is only a "
             f"bound, since {why}."
         )
-    direction = "fewer" if saved.value >= 0 else "more"
-    size = saved if saved.value >= 0 else Estimate(-saved.value, -saved.high, -saved.low)
-    text = f"{curve} needs **{percent(str(size))} {direction}** {unit} than {baseline}."
-    if saved.high < 0:
-        return f"{text} So {baseline} beat {curve}."
-    return text if saved.low > 0 else f"{text} {UNSETTLED}"
+    text = f"{curve} saves **{percent(str(saved))}** of the {unit} of {baseline}"
+    return text + meaning(saved, "saving")
 
 
 def gain(points: Estimate, model: str, rival: str) -> str:
     """A difference in accuracy, and whether it is established."""
-    direction = "more" if points.value >= 0 else "less"
-    size = points if points.value >= 0 else Estimate(-points.value, -points.high, -points.low)
-    text = f"{model} is **{size} points {direction}** accurate than {rival}."
-    return text if size.low > 0 else f"{text} {UNSETTLED}"
+    text = f"{model} gains **{points} points** of accuracy over {literal(rival)}"
+    return text + meaning(points, "gain")
+
+
+def meaning(estimate: Estimate, kind: str) -> str:
+    """The end of a sentence. A figure keeps the sign that it has in the tables and plots."""
+    text = f": a negative {kind}, or a loss." if round(estimate.value, 1) < 0 else "."
+    return text if estimate.low > 0 or estimate.high < 0 else f"{text} {UNSETTLED}"
+
+
+def literal(name: str) -> str:
+    """A user's name for a corpus or an expert, safe in Markdown."""
+    return re.sub(r"[^A-Za-z0-9 '\x80-\U0010ffff-]", lambda mark: f"&#{ord(mark[0])};", name)
 
 
 def listed(parts: Iterable[str]) -> str:
@@ -129,8 +143,23 @@ def spread(seeds: pd.DataFrame) -> str:
     """What each seed gives by itself, from `seeds.csv` or `thrift_seeds.csv`."""
     if seeds["seed"].nunique() < 2:
         return "Each fold was run with one seed."
-    each = seeds.groupby("text")["reduction"].agg(lambda own: ", ".join(map(tables.number, own)))
-    return (
-        f"Each fold's curve is the mean of {seeds['seed'].nunique()} seeds. By themselves they "
-        f"give {each['all']} percent on all text, and {each['new']} on new text."
+    by_text = seeds.groupby("text")["reduction"]
+    each = by_text.agg(lambda own: ", ".join(map(tables.number, own)))
+    text = (
+        f"Each fold's curve is the mean of {seeds['seed'].nunique()} seeds, and a saving is read "
+        "off that curve, so it is not the mean of their savings. By themselves the seeds save "
+        f"{each['all']} percent on all text, and {each['new']} on new text."
     )
+    if (by_text.max() - by_text.min()).max() > _UNSTEADY:
+        text += (
+            " **So the figure is unsteady here**: where a curve is nearly flat, a little noise "
+            "moves its first crossing of a level a long way."
+        )
+    return text
+
+
+def subset(pool: int, size: int) -> str:
+    """What a method that does not search the whole `pool` chooses from in each round."""
+    if size < pool:
+        return f"{size:,} of the pool's {pool:,} sentences"
+    return f"the whole pool, whose {pool:,} sentences are fewer than the subset of {size:,}"

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from alhelpers.models.distribution import CALIBRATED, Distribution, product
+from alhelpers.models.distribution import CALIBRATED, Distribution, calibrated, product
 from alhelpers.models.ensemble import Ensemble
 from alhelpers.models.kernels import kernel
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
@@ -52,7 +52,9 @@ def assisted_costs(belief: Distribution) -> ndarray:
     return 1 + belief.entropy()
 
 
-def believe(ensemble: Ensemble, rows: ndarray, power: float = CALIBRATED) -> Distribution:
+def believe(ensemble: Ensemble, rows: ndarray, power: float = 0) -> Distribution:
+    """The product, raised to `power`: by default to that which makes it calibrated."""
+    power = power or calibrated(len(ensemble.committee))
     return product([ensemble.predict(name, rows) for name in ensemble.matrices], power)
 
 
@@ -81,12 +83,12 @@ def _by_benefit(
     """Scores that pick a batch greedily, by each row's `worth` times its benefit to the pool."""
     ensemble = pool.ensemble
     if "ambiguities" not in pool.memo:
-        pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.matrices["config"]))
+        pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.first))
     ambiguities = pool.memo["ambiguities"]
     variance = ambiguities.variances(belief)
     cells = variance.indptr, variance.indices, variance.data
     precision = 1 / ambiguities.matrix.size.astype(float)
-    _add_rows(*cells, ensemble.sentences, _EVIDENCE, precision)
+    _add_rows(*cells, ensemble.sentences[ensemble.taught], _EVIDENCE, precision)
     demand = np.zeros(len(precision))
     _add_rows(*cells, pool.unannotated, 1.0, demand)
 
@@ -141,11 +143,3 @@ def _doubts(
 
 frugal = make_frugal()
 thrift = make_thrift()
-ABLATIONS = {
-    "no cost model": make_frugal(cost=False),
-    "no words in the cost model": make_frugal(words=False),
-    "no tempering": make_frugal(tempered=False),
-    "no weight for common ambiguities": make_frugal(common=False),
-    "no variety within a batch": make_frugal(diverse=False),
-    "a subset of 500": make_frugal(everything=False),
-}

@@ -16,14 +16,20 @@ _FLOOR = 1.5  # or a few wrongly cheap sentences would look like bargains
 
 
 def expected_costs(pool: Pool, words: bool = True) -> np.ndarray:
-    """The discriminant cost of every row of `pool.sentences`, by ridge regression.
+    """The cost of every row of `pool.sentences`, by ridge regression.
 
-    It corrects a first guess, that each decision leaves a quarter of the parses, from log(parses),
-    length and the words.
+    It corrects a first guess from log(parses), length and the words. The guess is that each
+    decision leaves a quarter of the parses, or, for a cost in another unit, the mean so far.
     """
-    guess = 1 + logs(pool.sentences["parses"].to_numpy(float, copy=True)) / log(4.0)
+    if pool.in_decisions:
+        guess = 1 + logs(pool.sentences["parses"].to_numpy(float, copy=True)) / log(4.0)
+        floor = _FLOOR
+    elif len(pool.paid):
+        guess, floor = np.full(len(pool.sentences), pool.paid.mean()), pool.paid.min()
+    else:
+        guess, floor = np.ones(len(pool.sentences)), 1.0
     if not len(pool.paid):
-        return np.maximum(guess, _FLOOR)
+        return np.maximum(guess, floor)
     if (key := f"cost predictors {words}") not in pool.memo:
         pool.memo[key] = _predictors(pool.sentences, words)
     x, annotated = pool.memo[key], pool.ensemble.sentences
@@ -31,7 +37,7 @@ def expected_costs(pool: Pool, words: bool = True) -> np.ndarray:
     # Long doubles keep `lsqr` out of BLAS, whose sums differ from processor to processor.
     target = (error - error.mean()).astype(np.longdouble)
     weights = lsqr(x[annotated], target, _RIDGE**0.5, atol=1e-3, btol=1e-3)[0].astype(float)
-    return np.maximum(guess + error.mean() + x @ weights, _FLOOR)
+    return np.maximum(guess + error.mean() + x @ weights, floor)
 
 
 def _predictors(sentences: pd.DataFrame, words: bool) -> sparse.csr_array:

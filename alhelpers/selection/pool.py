@@ -31,6 +31,7 @@ class Pool:
     batch: int
     rng: np.random.Generator
     memo: dict[str, Any] = field(default_factory=dict)  # kept from round to round
+    in_decisions: bool = True  # costs count decisions, and not some unit of a user's own
 
     @property
     def length(self) -> np.ndarray:

@@ -3,8 +3,7 @@
 A `Study` holds a corpus and its settings. The experiments themselves are in the notebooks.
 """
 
-from alhelpers.corpus.demo import NOTE as DEMO_NOTE
-from alhelpers.paths import project_root
-from alhelpers.study.study import METHODS, Study, default_corpus
+import lazy_loader
 
-__all__ = ["DEMO_NOTE", "METHODS", "Study", "default_corpus", "project_root"]
+# The names are in __init__.pyi. Loaded on demand, they let the simulator do without the corpus.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,12 +1,13 @@
 """Table 1: each model trained on all nine training folds."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus.treebank import Treebank
-from alhelpers.features import Packed, packing
+from alhelpers.features import chains
+from alhelpers.models.gold import count_right
 from alhelpers.models.loglinear import VARIANCE, LogLinear
 from alhelpers.selection.benefit import believe
 from alhelpers.study import statistics
@@ -25,7 +26,8 @@ def score_fold(
     if MONOLITHIC in train.matrices:
         model = LogLinear(train.matrices[MONOLITHIC], variance).learn(everything, train.gold)
         guesses[MONOLITHIC] = model.predict(held_out, test.matrices[MONOLITHIC])
-    credits = {"chance": 1 / test.sentences["parses"].to_numpy()}
+    parses = test.sentences["parses"].to_numpy()
+    credits = {"chance": count_right(test.gold, parses) / parses}
     credits |= {name: guess.credit(test.gold) for name, guess in guesses.items()}
     accuracy = [{"model": name, "fold": fold} | test.score(c) for name, c in credits.items()]
     agreement = [
@@ -36,16 +38,14 @@ def score_fold(
     return pd.DataFrame(accuracy), pd.DataFrame(agreement, columns=columns)
 
 
-def cross_validate(
-    treebank: Treebank, matrices: dict[str, Packed], jobs: int
-) -> statistics.Estimate | None:
-    """The accuracy of the product of these matrices' models, if each fold has a sentence."""
-    data = Dataset.of(treebank, matrices)
+def cross_validate(data: Dataset, jobs: int) -> statistics.Estimate | None:
+    """The product's accuracy, if each fold has a sentence."""
     if len(data) < FOLDS:
         return None
     folds = run_all(score_fold, data, [(fold, 0) for fold in range(FOLDS)], jobs)
     scores = pd.concat(table for table, _ in folds).query("model == 'product'")
-    return statistics.mean(scores["accuracy"])
+    value, low, high = statistics.mean(scores["accuracy"])
+    return statistics.Estimate(value, max(low, 0.0), min(high, 100.0))
 
 
 def held_out(data: Dataset, fold: int) -> dict[int, np.ndarray]:
@@ -58,6 +58,5 @@ def held_out(data: Dataset, fold: int) -> dict[int, np.ndarray]:
 
 def with_monolithic(data: Dataset) -> Dataset:
     """The dataset with one more matrix, the union of its feature sets."""
-    union = packing.union([data.matrices[name] for name in data.views])
-    matrices = data.matrices | {MONOLITHIC: union}
-    return Dataset(data.sentences, matrices, "", data.models, data.views)
+    union = chains.union([data.matrices[name] for name in data.views])
+    return replace(data, matrices=data.matrices | {MONOLITHIC: union})

@@ -7,12 +7,19 @@ what a sentence costs and never what the models learn from it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from alhelpers.corpus.decisions import Record, as_flags
 from alhelpers.models.kernels import exps
+
+
+class Record(Protocol):
+    """What a corpus has recorded of a sentence with so many parses."""
+
+    def keeping(self, parses: int) -> list[np.ndarray]: ...
+
+    def having(self, parses: int) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +35,12 @@ class Task:
     @cached_property
     def decisions(self) -> list[np.ndarray]:
         """For each recorded decision, in the annotator's order, which parses it keeps."""
-        return [as_flags(parses, len(self.log_p)) for parses in self.record.kept]
+        return self.record.keeping(len(self.log_p))
 
     @cached_property
     def discriminants(self) -> np.ndarray:
         """Which parses have which: booleans, (discriminants, parses)."""
-        flags = [as_flags(parses, len(self.log_p)) for parses in self.record.discriminants]
-        return np.array(flags, bool).reshape(-1, len(self.log_p))
+        return self.record.having(len(self.log_p))
 
     def all_parses(self) -> np.ndarray:
         return np.ones(len(self.log_p), bool)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from alhelpers.features import VIEWS
 from alhelpers.study import published, statistics
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs, Estimate
@@ -19,6 +18,8 @@ HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
 NO_VERDICT = "too small to judge"
 LITTLE, FAR, NO_BETTER = 15, 50, 5  # percent of the other method's cost
 ENOUGH_SENTENCES = 300  # for a verdict; with fewer, one test sentence is over 3 points of a fold
+_EXPERTS = ("config", "ngram", "conglom")
+_OF_ONE_EXPERT = (9, 10, 11)  # the other claims are about an ensemble
 STATEMENTS = {
     1: "Three rankers combined pick the right parse more often than any one of them",
     2: "Three rankers combined pick the right parse more often than one with all their evidence",
@@ -68,8 +69,10 @@ def verdict(verdicts: Sequence[str]) -> str:
     return HOLDS if set(verdicts) == {HOLDS} else INCONCLUSIVE
 
 
-def comparisons(accuracy: pd.DataFrame, costs: Costs) -> Iterator[Comparison]:
-    """Each claim's comparisons."""
+def comparisons(
+    accuracy: pd.DataFrame, costs: Costs, experts: Sequence[str] = _EXPERTS
+) -> Iterator[Comparison]:
+    """Each claim's comparisons. The first of the `experts` is the single model."""
     by_model = accuracy.pivot(index="fold", columns="model", values="accuracy")
 
     def gain(claim: int, model: str) -> Comparison:
@@ -93,15 +96,15 @@ def comparisons(accuracy: pd.DataFrame, costs: Costs) -> Iterator[Comparison]:
         return Comparison(claim, quantity, float(paper), measured, *within)
 
     worse, no_better = (-inf, 0), (-inf, NO_BETTER)
-    yield from (gain(1, model) for model in VIEWS)
+    yield from (gain(1, model) for model in experts)
     yield gain(2, "monolithic")
-    for model in VIEWS:
+    for model in experts:
         yield from (saving(3, "rand-product", f"rand-{model}", level) for level in LEVELS[:2])
-    yield saving(4, "rand-product", "us-config", "low")
+    yield saving(4, "rand-product", f"us-{experts[0]}", "low")
     yield from (saving(5, method) for method in ("us-product", "lbp-product", "qbc"))
     yield from (saving(6, "us-product", m, within=(0, LITTLE)) for m in ("qbc", "lbp-product"))
-    yield saving(7, "us-product", "rand-config", "middle", (FAR, inf))
-    yield saving(8, "us-product", "us-config for product")
+    yield saving(7, "us-product", f"rand-{experts[0]}", "middle", (FAR, inf))
+    yield saving(8, "us-product", f"us-{experts[0]} for product")
     for rule in ("least-ambiguous", "shortest", "most-ambiguous", "longest"):
         yield saving(9, rule, level="low", within=no_better)
     yield saving(10, "most-ambiguous", level="low", within=worse)
@@ -110,12 +113,15 @@ def comparisons(accuracy: pd.DataFrame, costs: Costs) -> Iterator[Comparison]:
     yield saving(12, "kl-mean", "qbc", within=no_better)
 
 
-def evidence(accuracy: pd.DataFrame, costs: Costs, sentences: float = inf) -> pd.DataFrame:
-    """One row for each comparison. One with too few folds or `sentences` is not `judged`."""
+def evidence(
+    accuracy: pd.DataFrame, costs: Costs, sentences: float = inf, experts: Sequence[str] = _EXPERTS
+) -> pd.DataFrame:
+    """A row for each comparison. Too few folds, `sentences` or `experts` make `judged` false."""
     rows = []
-    for c in comparisons(accuracy, costs):
+    for c in comparisons(accuracy, costs, experts):
         folds = accuracy["fold"].nunique() if c.claim <= 2 else len(costs.folds)
         judged = folds >= statistics.ENOUGH_FOLDS and sentences >= ENOUGH_SENTENCES
+        judged = judged and (len(experts) > 1 or c.claim in _OF_ONE_EXPERT)
         outcome = c.verdict if judged else INCONCLUSIVE
         rows.append((c.claim, c.paper, *c.estimate, outcome, c.quantity, c.above, c.below, judged))
     columns = ["claim", "paper", "measured", "low", "high", "verdict", "quantity", "above", "below"]

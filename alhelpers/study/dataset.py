@@ -2,59 +2,52 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from alhelpers import parts
-from alhelpers.corpus.decisions import Record
-from alhelpers.corpus.items import USABLE
-from alhelpers.corpus.treebank import Treebank
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import packing
+from alhelpers.features import chains, packing
 from alhelpers.features.packing import Packed
 from alhelpers.models.ensemble import Ensemble, Model
+from alhelpers.models.gold import as_gold
 from alhelpers.models.loglinear import VARIANCE
+from alhelpers.study.annotators import Record
 
 FOLDS = 10
 MONOLITHIC = "monolithic"  # a matrix of all the features, which is no member of the ensemble
 
 
+@dataclass(eq=False, repr=False)
 class Dataset:
-    """Row k of `sentences` is row k of each matrix. It holds the answers: no method sees it.
+    """Row k of `sentences` is row k of each matrix. It holds the answers: no method sees it."""
 
-    `sentences` has text, length, parses, gold (a place among the parses) and cost. There is a
-    matrix for each member of the ensemble, and `views` names those that are feature sets. Only
-    an annotator other than the recorded one needs `records`.
-    """
+    sentences: pd.DataFrame  # text, length, parses, cost, and gold as `models.gold` has it
+    matrices: dict[str, Packed]  # one for each member of the ensemble
+    label: str = ""
+    models: Mapping[str, Model] = field(default_factory=dict)
+    views: Sequence[str] = ()  # the members that are feature sets; by default all
+    records: Sequence[Record] = ()  # which only an annotator other than the recorded one needs
+    in_decisions: bool = True  # as on a `Pool`
 
-    def __init__(
-        self,
-        sentences: pd.DataFrame,
-        matrices: dict[str, Packed],
-        key: str = "",
-        models: Mapping[str, Model] | None = None,
-        views: list[str] | None = None,
-        records: Sequence[Record] = (),
-    ):
-        self.sentences, self.matrices, self._label = sentences, matrices, key
-        self.models, self.views = dict(models or {}), views or list(matrices)
-        self.records = records
+    def __post_init__(self) -> None:
+        self.views = self.views or list(self.matrices)
 
     @classmethod
     def of(
         cls,
-        treebank: Treebank,
+        usable: pd.DataFrame,
         matrices: dict[str, Packed],
         models: Mapping[str, Model] | None = None,
     ) -> "Dataset":
-        """A model gets the feature set of its own name, or else all the features."""
-        usable = treebank.having(USABLE).reset_index(drop=True)
-        table = usable[["text", "length", "parses", "cost"]].assign(gold=usable["gold_rank"])
-        added = {}
+        """From a corpus's usable items. A model gets the feature set of its name, or else all."""
+        table = usable[["text", "length", "parses", "cost"]].reset_index(drop=True)
+        table["gold"], added = as_gold(usable["gold_rank"]), {}
         if others := [name for name in models or () if name not in matrices]:
-            added = dict.fromkeys(others, packing.union(list(matrices.values())))
-        return cls(table, matrices | added, "", models, list(matrices))
+            added = dict.fromkeys(others, chains.union(list(matrices.values())))
+        return cls(table, matrices | added, "", dict(models or {}), list(matrices))
 
     @property
     def key(self) -> str | None:
@@ -62,7 +55,7 @@ class Dataset:
         models = {name: parts.identify(model) for name, model in self.models.items()}
         if not all(models.values()):
             return None
-        names = self._label, list(self.matrices), self.views, models
+        names = self.label, list(self.matrices), self.views, models, self.in_decisions
         digest = hashlib.sha256(f"{names} {self.sentences.to_csv()} {self.records}".encode())
         for matrix in self.matrices.values():
             for array in matrix:
@@ -80,10 +73,10 @@ class Dataset:
         matrices = {name: packing.take(matrix, rows) for name, matrix in self.matrices.items()}
         sentences = self.sentences.iloc[rows].reset_index(drop=True)
         records = [self.records[row] for row in rows] if self.records else ()
-        return Dataset(sentences, matrices, self._label, self.models, self.views, records)
+        return replace(self, sentences=sentences, matrices=matrices, records=records)
 
     def with_records(self, records: Sequence[Record]) -> "Dataset":
-        return Dataset(self.sentences, self.matrices, self._label, self.models, self.views, records)
+        return replace(self, records=records)
 
     def ensemble(self, variance: float = VARIANCE) -> Ensemble:
         """The members, untrained."""
@@ -103,7 +96,8 @@ class Dataset:
             )
         held_out = self.folds(seed) == fold
         train, test = self.take(np.flatnonzero(~held_out)), self.take(np.flatnonzero(held_out))
-        test.sentences["unseen"] = ~test.sentences["text"].isin(train.sentences["text"])
+        text = test.sentences["text"]
+        test.sentences["unseen"] = (text == "") | ~text.isin(train.sentences["text"])
         return train, test
 
     def score(self, credit: np.ndarray) -> dict[str, float]:

@@ -4,36 +4,47 @@ from typing import Any
 
 import pandas as pd
 
+from alhelpers.corpus import Corpus, Treebank
 from alhelpers.corpus.parses import MRSS, TREES
-from alhelpers.corpus.treebank import Treebank
 from alhelpers.features.matrices import Features
+from alhelpers.models.gold import count_right
 
 
-def summary(treebank: Treebank, features: Features) -> pd.DataFrame:
+def summary(treebank: Corpus, features: Features) -> pd.DataFrame:
     """Counts and means that describe the corpus, by group."""
-    sentences = treebank.sentences
+    sentences = treebank.annotated("describe")
+    right = count_right(sentences["gold_rank"], sentences["parses"].to_numpy())
+    repeats = sentences["text"].duplicated() & (sentences["text"] != "")
     groups: dict[str, Any] = {
         "corpus": {
             "sentences": len(sentences),
-            "distinct": sentences["text"].nunique(),
+            "distinct": len(sentences) - repeats.sum(),
             "all_parses": sentences["parses"].sum(),
             "parses": sentences["parses"].mean(),
             "words": sentences["length"].mean(),
             "cost": sentences["cost"].mean(),
             "cost_min": sentences["cost"].min(),
             "cost_max": sentences["cost"].max(),
-            "chance": 100 * (1 / sentences["parses"]).mean(),
+            "chance": 100 * (right / sentences["parses"]).mean(),
         },
         "left out": treebank.left_out,
-        "missing": dict.fromkeys(treebank.missing, 1),
-        "cut": treebank.cuts,
-        "unreadable": {field: features.unreadable.get(field, 0) for field in (TREES, MRSS)},
-        "features": {name: len(words.column) for name, words in features.vocabularies.items()},
     }
+    if isinstance(treebank, Treebank):
+        groups["missing"], groups["cut"] = dict.fromkeys(treebank.missing, 1), treebank.cuts
+        groups["unreadable"] = {name: features.unreadable.get(name, 0) for name in (TREES, MRSS)}
+    else:
+        every = right == sentences["parses"]
+        groups["right"] = {
+            "none": sum(right == 0),
+            "one": sum(right == 1),
+            "several": sum((right > 1) & ~every),
+            "all": sum(every),
+        }
+    groups["features"] = {name: len(v.column) for name, v in features.vocabularies.items()}
     rows = [(group, *pair) for group, values in groups.items() for pair in values.items()]
     return pd.DataFrame(rows, columns=["group", "quantity", "value"])
 
 
-def histograms(treebank: Treebank) -> pd.DataFrame:
+def histograms(treebank: Corpus) -> pd.DataFrame:
     values = treebank.sentences[["length", "parses", "cost"]].melt(var_name="quantity")
     return values.value_counts().sort_index().rename("sentences").reset_index()

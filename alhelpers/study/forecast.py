@@ -7,6 +7,7 @@ import numpy as np
 
 from alhelpers.errors import AlhelpersError
 from alhelpers.models import Ensemble
+from alhelpers.models.gold import count_right
 from alhelpers.selection.benefit import believe
 from alhelpers.study.statistics import Estimate
 
@@ -57,7 +58,7 @@ class Outlook(NamedTuple):
     @property
     def accuracy(self) -> float:
         """Now, on text like the corpus's. It is NaN if there are too few annotations."""
-        return self.ceiling - self.drop / max(self.spent, 1) ** 0.5
+        return self.ceiling - self.drop / (self.spent or 1) ** 0.5
 
     def forecast(self, target: float) -> Forecast:
         if np.isnan(self.ceiling):
@@ -92,13 +93,9 @@ def outlook(
     sizes = np.round(_SHARES * len(order)).astype(int)
     x, y = 1 / np.sqrt(spent[sizes - 1]), accuracies(untrained, order, gold, sizes.tolist())
     drop = -np.sum((x - x.mean()) * y) / np.sum((x - x.mean()) ** 2)
-    affordable = spent[-1] * _count(untrained()) / len(order)
+    affordable = spent[-1] * len(untrained().first.rows) / len(order)
     margin = MARGIN * max(_SETTLED / len(order), 1) ** 0.5
     return Outlook(*map(float, (spent[-1], affordable, y.mean() + drop * x.mean(), drop, margin)))
-
-
-def _count(ensemble: Ensemble) -> int:
-    return len(next(iter(ensemble.matrices.values())).starts) - 1
 
 
 def accuracies(
@@ -108,14 +105,15 @@ def accuracies(
 
     Chosen sentences are harder than the others, and those left over are easier, but together they
     are the corpus. So the first count as cross-validation finds them, and the rest as the ranker
-    itself expects.
+    itself expects, of the share that have a right parse at all.
     """
     whole, *parts = (untrained() for _ in range(1 + _FOLDS))
-    count, found, known = _count(whole), [], 0
+    count, found, known = len(whole.first.rows), [], 0
+    some = count_right(gold, whole.first.parses(order)) > 0
     for size in sizes:
         whole.learn(order[known:size], gold[known:size])
         belief = believe(whole, np.setdiff1d(np.arange(count), order[:size]))
-        right, places = belief.max(belief.p).sum(), np.arange(size)
+        right, places = belief.max(belief.p).sum() * some[:size].mean(), np.arange(size)
         for fold, part in enumerate(parts):
             held = places % _FOLDS == fold
             new = places[~held & (places >= known)]

@@ -20,6 +20,7 @@ _OURS = re.compile(
     "stopping|frugal_(curves|costs|savings)|seeds|decisions|annotators|backtest|"
     "thrift_(curves|savings|prices|seeds|ablation)"
 )
+_GUARD = r"^'(?=\s*[=+@-])"  # the apostrophe that `write_csv` adds
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Results:
             raise AlhelpersError(
                 f"{file}: cannot read this result ({error}). `make reproduce` writes it."
             ) from None
+        for column in table.columns[table.dtypes.map(pd.api.types.is_string_dtype)]:
+            table[column] = table[column].replace(_GUARD, "", regex=True)
         return notices.attach(table, notices.of(self.provenance.get(name, {})))
 
     def write(self, name: str, table: pd.DataFrame, provenance: dict[str, Any]) -> None:

@@ -15,7 +15,8 @@ from alhelpers.study.study import Study
 def retrain(study: Study, runs: Mapping[tuple[str, int], Run], share: float) -> pd.DataFrame:
     """Each model's accuracy on what each run bought with this share of the pool's whole cost."""
     shortest = min(run.curve["discriminants"].max() for run in runs.values())
-    budget = int(min(shortest, 0.9 * study.data.sentences["cost"].sum() * share))
+    budget = min(shortest, 0.9 * study.data.sentences["cost"].sum() * share)
+    budget = int(budget) or budget  # a user's unit of cost may be large
     tasks = [
         (fold, study.seed, run.order, budget, study.settings.variance)
         for (_, fold), run in runs.items()

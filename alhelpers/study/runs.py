@@ -1,8 +1,10 @@
 """Units of work: keyed by their inputs, stored atomically, and spread over cores or a cluster."""
 
+import importlib
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.study.dataset import Dataset
 
 _ENGINE = (
+    "alhelpers.features.chains",
     "alhelpers.features.packing",
     "alhelpers.models",
     "alhelpers.selection",
@@ -47,49 +50,53 @@ def run_all(
     results = [cache.load(entry) for entry in entries]
     if todo := [k for k, result in enumerate(results) if result is None]:
         data = prepare(data) if prepare else data
-        calls = (joblib.delayed(_call)(k, work, data, tasks[k]) for k in todo)
-        with _backend(data, jobs, scheduler):
-            finished = joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls)
-            for k, result in tqdm(finished, "runs", len(todo), unit="run", smoothing=0, delay=1):
-                cache.save(entries[k], result)
-                results[k] = result
+        calls = [partial(_call, k, work, tasks[k]) for k in todo]
+        finished = _on_cluster(calls, data, scheduler) if scheduler else _here(calls, data, jobs)
+        for k, result in tqdm(finished, "runs", len(todo), unit="run", smoothing=0, delay=1):
+            cache.save(entries[k], result)
+            results[k] = result
     return results
 
 
-def key_of(value: Any) -> str | None:
+def _key_of(value: Any) -> str | None:
     return parts.identify(value) if callable(value) else joblib.hash(value)
 
 
 def _entry(content: str | None, *inputs: Any) -> Path | None:
-    keys = [key_of(value) for value in inputs]
+    keys = [_key_of(value) for value in inputs]
     if content is None or not all(keys):
         return None
-    engine = cache.code_version(*_ENGINE), np.__version__, pd.__version__
-    return cache.entry("runs", engine, content, keys)
+    return cache.entry("runs", _engine(), content, keys)
 
 
-def _call(k: int, work: Callable[..., Any], data: Dataset, task: tuple) -> tuple[int, Any]:
+def _engine() -> tuple[str, ...]:
+    """What a result depends on, but for its inputs."""
+    return cache.code_version(*_ENGINE), np.__version__, pd.__version__
+
+
+def _call(k: int, work: Callable[..., Any], task: tuple, data: Dataset) -> tuple[int, Any]:
     # A user's model may call BLAS, whose sums depend on its threads, and so on `jobs`.
     with threadpool_limits(1):
         return k, work(data, *task)
 
 
-@contextmanager
-def _backend(data: Dataset, jobs: int, scheduler: str) -> Iterator[None]:
-    if not scheduler:
-        try:
-            with joblib.parallel_config("loky", n_jobs=jobs):
-                yield
-        except pickle.PicklingError as error:
-            # joblib reports a full temporary folder, where it puts the matrices, as this error.
-            cause = str(error.__cause__).strip('"\n').splitlines()[-1]
-            raise AlhelpersError(
-                f"The work could not be sent to other processes ({cause}). One job sends nothing: "
-                "give JOBS=1."
-            ) from None
-        return
+def _here(calls: Sequence[Callable], data: Dataset, jobs: int) -> Iterator[Any]:
+    parallel = joblib.Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1)
     try:
-        from distributed import Client
+        yield from parallel(joblib.delayed(call)(data) for call in calls)
+    except pickle.PicklingError as error:
+        # joblib reports a full temporary folder, where it puts the matrices, as this error.
+        cause = str(error.__cause__).strip('"\n').splitlines()[-1]
+        raise AlhelpersError(
+            f"The work could not be sent to other processes ({cause}). One job sends nothing: "
+            "give JOBS=1."
+        ) from None
+
+
+def _on_cluster(calls: Sequence[Callable], data: Dataset, scheduler: str) -> Iterator[Any]:
+    """Not through joblib, which would keep all the work at home if it found just one worker."""
+    try:
+        from distributed import Client, as_completed
 
         client = Client(scheduler)
     except (ImportError, OSError, ValueError) as error:
@@ -97,5 +104,30 @@ def _backend(data: Dataset, jobs: int, scheduler: str) -> Iterator[None]:
             f"{scheduler}: cannot use this Dask scheduler ({error}). Install the `cluster` "
             "extra, and check the address."
         ) from None
-    with client, joblib.parallel_config("dask", n_jobs=-1, scatter=[data]):
-        yield
+    ours = _engine()
+    differs = AlhelpersError(
+        f"{scheduler}: a worker has another version of alhelpers, NumPy or pandas, so its results "
+        "may differ. Install the same on each, and restart them."
+    )
+
+    def agrees() -> bool:
+        """A closure is sent whole, so it runs even where the package is older, or absent."""
+        try:
+            return importlib.import_module("alhelpers.study.runs")._engine() == ours
+        except (ImportError, AttributeError):
+            return False
+
+    def checked(call: Callable, data: Dataset) -> Any:
+        if not agrees():  # a worker may join at any time
+            raise differs
+        return call(data)
+
+    with client:
+        if not client.nthreads():
+            print(f"Waiting for the first worker of {scheduler}", file=sys.stderr, flush=True)
+            client.wait_for_workers(1)
+        if not all(client.run(agrees).values()):
+            raise differs
+        shared = client.scatter(data, broadcast=True, hash=False)
+        futures = [client.submit(checked, call, shared, pure=False) for call in calls]
+        yield from (future.result() for future in as_completed(futures))

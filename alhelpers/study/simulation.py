@@ -80,8 +80,8 @@ def simulate(
         if not getattr(method, "whole_pool", False):
             candidates = draws.permutation(unannotated)[: protocol.subset].copy()
         paid = efforts[:, 0].copy()
-        pool = Pool(visible, candidates, unannotated, paid, ensemble, protocol.batch, ties, memo)
-        batch, _ = choose(method, pool)
+        given = visible, candidates, unannotated, paid, ensemble, protocol.batch, ties, memo
+        batch, _ = choose(method, Pool(*given, data.in_decisions))
 
 
 def _annotate(

@@ -10,51 +10,70 @@ from typing import Any
 import pandas as pd
 
 from alhelpers import parts, paths, selection
-from alhelpers.corpus import Treebank, decisions, demo, downloads, read_treebank
+from alhelpers.corpus import Candidates, Corpus, Treebank, decisions, demo, downloads, rows
+from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import VIEWS, Features, FeatureSet, extract_features
+from alhelpers.features import VIEWS, Features, FeatureSet
+from alhelpers.features.matrices import check_telling, features_of
 from alhelpers.features.views import third_view
 from alhelpers.models import Model
+from alhelpers.paths import project_root
 from alhelpers.study import notices, statistics
 from alhelpers.study.accuracy import score_fold, with_monolithic
 from alhelpers.study.annotators import Annotator, recorded
-from alhelpers.study.dataset import FOLDS, MONOLITHIC, Dataset
+from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.presets import PRESETS
 from alhelpers.study.results import Results, table_name
 from alhelpers.study.runs import run_all
 from alhelpers.study.settings import Settings
 from alhelpers.study.simulation import Protocol, Run, simulate
 
+DEMO_NOTE = demo.NOTE
 METHODS = selection.METHODS | {"frugal": selection.frugal, "thrift": selection.thrift}
 Methods = Iterable[str] | Mapping[str, selection.Method]
 
 
 def default_corpus() -> Path:
-    real = paths.project_root() / "data" / "redwoods"
+    real = project_root() / "data" / "redwoods"
     return real if real.is_dir() else demo.demo_profile()
 
 
+def method_named(name: str, experts: Iterable[str] = ()) -> selection.Method:
+    """One of `METHODS`, or us- or lbp- before the name of any of these experts."""
+    known = dict(METHODS)
+    for expert in experts:
+        known[f"us-{expert}"] = selection.uncertainty(expert)
+        known[f"lbp-{expert}"] = selection.lowest_best_probability(expert)
+    if name not in known:
+        raise AlhelpersError(f"No method {name!r}. Choose from: {', '.join(known)}.")
+    return known[name]
+
+
 @lru_cache(maxsize=1)
-def _read(corpus: Path, stamp: str) -> Treebank:
+def _read(corpus: Path, stamp: str) -> Corpus:
     """The notebooks of a report share a kernel, and each would read the corpus again."""
-    return read_treebank(corpus)
+    return as_corpus(corpus)
 
 
 def _stamp(corpus: Path) -> str:
+    if rows.is_table(corpus):
+        files = [corpus]
+    else:
+        files = [file for profile in find_profiles(corpus) for file in profile.path.iterdir()]
     digest = hashlib.sha256()
-    for profile in find_profiles(corpus):
-        for file in sorted(file for file in profile.path.iterdir() if file.is_file()):
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-            # Of a table's plain and zipped files, the newer counts.
-            digest.update(repr((file, file.stat().st_mtime_ns)).encode())
+    for file in sorted(file for file in files if file.is_file()):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+        # Of a table's plain and zipped files, the newer counts.
+        digest.update(repr((file, file.stat().st_mtime_ns)).encode())
     return digest.hexdigest()
 
 
 class Study:
     """The study on `corpus`: by default `data/redwoods` if it is there, or else the demo treebank.
 
+    That is a folder of profiles, or a table of candidates as a DataFrame or a `.jsonl` file.
     `"spanish"` is downloaded, where no folder has that name.
 
     Each round takes the best `batch` of `subset` sentences, and `variance` is the prior's. Curves
@@ -67,7 +86,7 @@ class Study:
 
     def __init__(
         self,
-        corpus: str | Path = "",
+        corpus: Source = "",
         *,
         preset: str = "paper",
         out: str | Path = "",
@@ -88,23 +107,24 @@ class Study:
             raise AlhelpersError("`jobs` must be positive, or -1 for all cores.")
         self.feature_sets, self.models = dict(feature_sets or {}), dict(models or {})
         own = tuple(dict.fromkeys([*self.feature_sets, *self.models]))
-        if taken := {"product", "chance", MONOLITHIC}.intersection(own):
-            raise AlhelpersError(f"The name {min(taken)!r} is taken. Give your part another.")
+        parts.check_names(own)
         folds = folds or PRESETS[preset].folds
         self.settings = Settings(preset, seed, batch, subset, float(variance), folds, own)
         self.jobs, self.scheduler, self.stored = jobs, scheduler, stored
-        self.out = Path(out or paths.project_root()).expanduser().resolve()
+        self.out = Path(out or project_root()).expanduser().resolve()
         self._tables: dict[Callable, pd.DataFrame] = {}
-        if stored:
+        if isinstance(corpus, pd.DataFrame | Corpus):
+            self.treebank = as_corpus(corpus)
+            self.corpus = self.treebank.path
+        elif stored:
             self.corpus = Path(corpus or "verbmobil")
-            self.name = self.corpus.name + self.settings.suffix
-            self.results = self.results_of(self.name)
-            self.settings = self.settings.as_recorded(self.provenance)
         else:
             self.corpus = downloads.locate(corpus or default_corpus()).absolute()
-            name = self.corpus.resolve().name if self.corpus.name == ".." else self.corpus.name
-            self.name = name + self.settings.suffix
-            self.results = Results(self._folder(self.name))
+        name = self.corpus.resolve().name if self.corpus.name == ".." else self.corpus.name
+        self.name = rows.SUFFIX.sub("", name) + self.settings.suffix
+        self.results = self.results_of(self.name) if stored else Results(self._folder(self.name))
+        if stored:
+            self.settings = self.settings.as_recorded(self.provenance)
 
     @property
     def preset(self) -> str:
@@ -120,7 +140,7 @@ class Study:
         return 1 if self.provenance["demo"] else PRESETS[self.preset].seeds
 
     @cached_property
-    def treebank(self) -> Treebank:
+    def treebank(self) -> Corpus:
         if self.stored:
             raise AlhelpersError(f"{self.results.folder}: stored results hold no sentences.")
         return _read(self.corpus, _stamp(self.corpus))
@@ -132,18 +152,22 @@ class Study:
                 f"{self.corpus}: tenfold cross-validation needs {FOLDS} annotated ambiguous "
                 f"sentences, and this is {self.treebank}. `make suggest` says what to annotate."
             )
-        features = extract_features(self.treebank, None, self.jobs, VIEWS)
-        if self.feature_sets:  # by themselves, so that the paper's come from the cache
-            features |= extract_features(self.treebank, None, self.jobs, self.feature_sets)
-        return features
+        features = features_of(self.treebank, None, self.jobs, self.feature_sets)
+        return check_telling(self.treebank, features)
 
     @cached_property
     def data(self) -> Dataset:
-        return Dataset.of(self.treebank, self.features.matrices, self.models)
+        data = Dataset.of(self.treebank.annotated("study"), self.features.matrices, self.models)
+        return replace(data, in_decisions=self.has_trees)
 
     @cached_property
     def records(self) -> list[decisions.Record]:
         """Each sentence's recorded decisions, applied to its parses."""
+        if not isinstance(self.treebank, Treebank):
+            raise AlhelpersError(
+                f"{self.corpus}: a table of candidates records no decisions, so only its recorded "
+                "cost can be paid. Leave out the `annotator`."
+            )
         return decisions.records(self.treebank, self.jobs)
 
     def run_all(
@@ -167,12 +191,13 @@ class Study:
         """The run of each (method, fold). `settings` override fields of the study's `Protocol`."""
         tasks = {}
         for name in methods:
-            method = methods[name] if isinstance(methods, Mapping) else METHODS.get(name)
-            if method is None:
-                raise AlhelpersError(f"No method {name!r}. Choose from: {', '.join(METHODS)}.")
+            if isinstance(methods, Mapping):
+                method = methods[name]
+            else:
+                method = method_named(name, self.data.matrices)
             protocol = replace(self.settings.protocol(method is selection.random), **settings)
             for fold in range(folds or self.settings.folds):
-                tasks[name, fold] = parts.labelled(name, method), fold, protocol, annotator
+                tasks[name, fold] = method, fold, protocol, annotator
         data = self.data if annotator is recorded else self.data.with_records(self.records)
         runs = run_all(simulate, data, list(tasks.values()), self.jobs, self.scheduler)
         return dict(zip(tasks, runs, strict=True))
@@ -199,7 +224,10 @@ class Study:
         curves = pd.concat(each, ignore_index=True)
         if seeds == 1:
             del curves["seed"]
-        curves.attrs["settings"] = settings | {"folds": folds or self.settings.folds}
+        # Runs that differ only in their budgets keep this when they are concatenated.
+        ours = self.settings.tunable | {"seed": self.seed}
+        ran = ours | settings | {"folds": folds or self.settings.folds}
+        curves.attrs["settings"] = {setting: ran[setting] for setting in ours}
         notices.attach(curves, self.warnings)
         first = ["method", "model", "fold"]
         return curves[first + [column for column in curves if column not in first]]
@@ -233,15 +261,24 @@ class Study:
                     "the study with that setting, so that its results get a folder of their own."
                 )
         if not self.stored:
-            self.results.write(name, table, self.provenance)
+            self._write(name, table)
         return self.results[name]
+
+    def _write(self, name: str, table: pd.DataFrame) -> None:
+        seed = table.attrs.get("settings", {}).get("seed", self.seed)
+        if seed != self.seed and self.results.provenance.get(name, {}).get("seed") == self.seed:
+            raise AlhelpersError(
+                f"{name}: it was run with seed {seed}, and would replace a table of seed "
+                f"{self.seed}. Give another name, or make the study with that seed."
+            )
+        self.results.write(name, table, self.provenance | {"seed": seed})
 
     def table(self, experiment: Callable[["Study"], pd.DataFrame]) -> pd.DataFrame:
         """A function's table, as stored under its name. The function is run unless `stored`."""
         if experiment not in self._tables:
             name = table_name(experiment)
             if not self.stored:
-                self.results.write(name, experiment(self), self.provenance)
+                self._write(name, experiment(self))
             self._tables[experiment] = self.results[name]
         return self._tables[experiment].copy()
 
@@ -256,12 +293,14 @@ class Study:
     @cached_property
     def provenance(self) -> dict[str, Any]:
         if not self.stored:
-            corpus = {"corpus": self.name, "fingerprint": self.treebank.fingerprint}
-            kind = {
-                "demo": demo.is_demo(self.treebank),
-                "third_view": third_view(self.treebank.missing),
-            }
-            return corpus | kind | self.settings.record()
+            corpus = self.treebank
+            record: dict[str, Any] = {"corpus": self.name, "fingerprint": corpus.fingerprint}
+            record["demo"] = demo.is_demo(corpus)
+            if isinstance(corpus, Candidates):
+                record["experts"] = list(corpus.values)
+            elif isinstance(corpus, Treebank):
+                record["third_view"] = third_view(corpus.missing)
+            return record | self.settings.record()
         records = self.results.provenance
         if not records:
             raise AlhelpersError(
@@ -274,6 +313,16 @@ class Study:
                 "`make reproduce` again, to the end."
             )
         return records.get("curves") or next(iter(records.values()))
+
+    @property
+    def has_trees(self) -> bool:
+        """Whether the corpus is a treebank, and not a table of candidates."""
+        return "experts" not in self.provenance
+
+    @property
+    def experts(self) -> list[str]:
+        """The corpus's feature sets. The first is the single model, as config is in the paper."""
+        return list(self.provenance.get("experts", VIEWS))
 
     @property
     def third_view(self) -> str:

@@ -48,13 +48,16 @@ def trees(typed):
 )
 def test_what_a_decision_keeps(decision, typed, kept, outcome):
     record = decisions.apply([Decision(*decision)], trees(typed), 0, typed)
-    assert np.flatnonzero(decisions.as_flags(record.kept[0], 3)).tolist() == kept
+    assert np.flatnonzero(record.keeping(3)[0]).tolist() == kept
     assert record.outcomes == (outcome,)
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=500))
 def test_a_set_of_parses_survives_as_an_int(flags):
-    assert decisions.as_flags(decisions.as_set(flags), len(flags)).tolist() == flags
+    assert (
+        decisions.Record((decisions.as_set(flags),), (), ()).keeping(len(flags))[0].tolist()
+        == flags
+    )
 
 
 def test_only_the_latest_save_and_the_annotators_own_decisions_count(tmp_path):

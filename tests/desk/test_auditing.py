@@ -32,3 +32,13 @@ def test_one_annotation_or_none(tmp_path):
     assert audit(make(tmp_path / "p", {}), jobs=1).table["doubt"][0] == pytest.approx(0.05)
     with pytest.raises(AlhelpersError, match="nothing to audit"):
         audit(make(tmp_path / "q", {"saves": []}))
+
+
+def test_many_clashes_make_short_rows_that_name_their_section(tmp_path):
+    for section, gold in ("a", 0), ("b", 1):
+        make(
+            tmp_path / "c" / section,
+            *({"id": k, "saves": [(1, 1, [gold])]} for k in range(1 + 36 * gold, 41 + 36 * gold)),
+        )
+    clashes = audit(tmp_path / "c", jobs=1).table.groupby("section")["clashes"].unique()
+    assert list(clashes["a"]) == ["b/37 b/38 b/39 b/40 b/41 and 35 more"]

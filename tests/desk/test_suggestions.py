@@ -114,3 +114,8 @@ def test_a_tie_is_called_one_and_the_entries_are_marked(tmp_path):
     html = explain(make(tmp_path / "p", OPEN | {"results": twins}), 1, jobs=1)._repr_html_()
     assert "Item 1 of p" in html and "Parse 0 and Parse 1 tie" in html and "leads" not in html
     assert 'font-weight="bold">drop</text>' in html
+
+
+def test_an_accuracys_interval_stays_within_100(tmp_path):
+    items = [{}] * 9 + [{"saves": [(1, 1, [0])]}, OPEN]
+    assert suggest(make(tmp_path / "p", *items), jobs=1).accuracy[::2] == (90, 100)

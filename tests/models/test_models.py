@@ -85,9 +85,7 @@ def test_taken_and_united_matrices_score_like_dense_ones(seed):
     weights = np.random.default_rng(seed).normal(size=len(matrix.size))
     w = (weights / matrix.size)[column]
     expected = np.concatenate([special.log_softmax(blocks[row] @ w) for row in rows])
-    assert kernels.log_probabilities(matrix, np.arange(3), weights) == pytest.approx(
-        expected, abs=1e-8
-    )
+    assert kernels.scores(matrix, np.arange(3), weights, True) == pytest.approx(expected, abs=1e-8)
 
 
 @given(st.floats(-500, 0))

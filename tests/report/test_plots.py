@@ -62,3 +62,17 @@ def test_the_stopping_figure_draws_a_zero_as_zero(real):
 def test_bars_are_named_by_their_ranges(real):
     labels = plots.histograms(real.results["histograms"]).axes[1].get_xticklabels()
     assert [label.get_text() for label in labels[:2]] == ["2–3", "4–7"]
+
+
+def test_the_stopping_figure_shows_every_dot(real):
+    fired = real.results["stopping"].query("fired and threshold == 1")
+    lower = plots.stopping(real.results["frugal_curves"], fired, 80, 1).axes[1]
+    dots = np.concatenate([line.get_xdata() for line in lower.lines if line.get_marker() == "o"])
+    assert len(dots) == len(fired) and dots.max() < lower.get_xlim()[1]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_japanese_name_is_drawn_with_its_own_letters(real, tmp_path):
+    figure = plots.learning_curves(real.results["curves"], ["qbc"], "田中コーパス")
+    plots.style.save(figure, tmp_path / "f", "Corpus 日本語.", [])
+    assert b"IPAexGothic" in (tmp_path / "f.pdf").read_bytes()

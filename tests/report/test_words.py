@@ -5,27 +5,32 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
-from alhelpers import Study
-from alhelpers.report import corpora, evidence, glossary, summary, tables, words
+from alhelpers import AlhelpersError, Study
+from alhelpers.report import corpora, evidence, glossary, limits, tables, words
 from alhelpers.study.claims import Comparison
+from alhelpers.study.results import Results
 from alhelpers.study.statistics import Estimate
 
+LOSS = ": a negative saving, or a loss."
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
 
 
 @pytest.mark.parametrize(
     ("saved", "sentence"),
     [
-        ((30, 20, 40), "a needs **30.0% [20.0, 40.0] fewer** decisions than b."),
+        ((30, 20, 40), "a saves **30.0% [20.0, 40.0]** of the decisions of b."),
         (
             (6.7, -1.8, 19.6),
-            f"a needs **6.7% [-1.8, 19.6] fewer** decisions than b. {words.UNSETTLED}",
+            f"a saves **6.7% [-1.8, 19.6]** of the decisions of b. {words.UNSETTLED}",
         ),
-        ((-7, -9, -2), "a needs **7.0% [2.0, 9.0] more** decisions than b. So b beat a."),
-        ((-7, -9, 2), f"a needs **7.0% [-2.0, 9.0] more** decisions than b. {words.UNSETTLED}"),
+        ((-7, -9, -2), f"a saves **-7.0% [-9.0, -2.0]** of the decisions of b{LOSS}"),
+        (
+            (-7, -9, 2),
+            f"a saves **-7.0% [-9.0, 2.0]** of the decisions of b{LOSS} {words.UNSETTLED}",
+        ),
     ],
 )
-def test_a_saving_says_its_direction_and_whether_it_is_established(saved, sentence):
+def test_a_saving_keeps_its_sign_and_whether_it_is_established(saved, sentence):
     assert words.compared(Estimate(*saved), "a", "b", "decisions") == sentence
 
 
@@ -59,12 +64,32 @@ def test_a_changed_verdict_is_put_down_to_what_changed(before, after, cause):
     assert (claim, why) == (6, f"{cause} (q)")
 
 
+def test_a_gain_keeps_its_sign_and_a_users_name_stays_text():
+    said = words.gain(Estimate(-0.8, -2, -0.1), "It", "<b>*x*")
+    assert said.startswith(
+        "It gains **-0.8 [-2.0, -0.1] points** of accuracy over &#60;b&#62;&#42;x"
+    )
+
+
 @pytest.mark.parametrize("name", CORPORA)
-def test_the_first_screen_doubts_a_saving_only_where_its_interval_does(name):
-    saved = corpora.main_savings(CORPORA).loc[name]
-    paper, _ = summary.found(name, CORPORA).split("\n\n")
-    assert ("too uncertain" in paper) == (saved["low"] <= 0 <= saved["high"])
-    assert f"{abs(saved['value']):.0f}% {'fewer' if saved['value'] > 0 else 'more'}" in paper
+def test_seeds_are_called_unsteady_only_on_the_small_corpora(name):
+    assert ("unsteady" in words.spread(CORPORA[name]["seeds"])) == (
+        name in ("spanish", "indonesian")
+    )
+
+
+def test_a_stand_in_does_not_get_the_papers_figure():
+    ours = {n: tables.accuracies(r["accuracy"])["paper"]["conglom"] for n, r in CORPORA.items()}
+    assert np.isnan(ours["spanish"]) and ours["verbmobil"] == 74.85
+
+
+def test_one_limit_is_one_point_and_a_number_is_refused(tmp_path):
+    record = {"demo": False}
+    (tmp_path / "about.toml").write_text('limits = "Small corpus."')
+    assert limits.limits(record, Results(tmp_path)) == ["Small corpus."]
+    (tmp_path / "about.toml").write_text("credit = 3")
+    with pytest.raises(AlhelpersError, match="about.toml: `credit` holds 3"):
+        limits.limits(record, Results(tmp_path))
 
 
 def test_zero_has_no_sign():
@@ -75,6 +100,10 @@ def test_zero_has_no_sign():
 def test_a_term_is_linked_once_in_a_paragraph_and_never_inside_a_link():
     html = glossary.linked('<p>qbc and qbc, <a href="x">the pool</a></p><p>qbc</p>')
     assert html.count("glossary.html#qbc") == 2 and "#pool" not in html
+
+
+def test_a_word_in_another_sense_is_not_linked():
+    assert "href" not in glossary.linked("<p>a curve that levels off</p><style>p {}</style>")
 
 
 def test_every_curve_has_a_name_that_the_glossary_explains():

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from alhelpers.extensions import ABLATIONS
 from hypothesis import given
 from problems import pack, problem, seeds
 from scipy import special
@@ -12,7 +13,7 @@ from alhelpers.models import Ensemble
 from alhelpers.models.distribution import Distribution
 from alhelpers.models.perceptron import EPOCHS, Perceptron
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
-from alhelpers.selection.benefit import ABLATIONS, frugal, thrift
+from alhelpers.selection.benefit import frugal, thrift
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import Pool, choose
 from alhelpers.study.accuracy import with_monolithic

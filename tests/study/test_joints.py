@@ -2,10 +2,23 @@
 
 import numpy as np
 import pytest
+from profiles import make, result
 from scipy import special
 
-from alhelpers import AlhelpersError, Study, compare, plots, selection, suggest, versioned
+from alhelpers import (
+    AlhelpersError,
+    Ranker,
+    Study,
+    audit,
+    compare,
+    plots,
+    selection,
+    suggest,
+    train,
+    versioned,
+)
 from alhelpers.corpus import Parse
+from alhelpers.features import extraction
 from alhelpers.models import Distribution, LogLinear, Perceptron
 from alhelpers.report import tables
 
@@ -85,7 +98,9 @@ def test_a_users_features_are_cached_only_under_a_version(own):
         return lambda parse: [mark + node.label for node in parse.derivation.nodes()]
 
     assert [names(marked(mark)) for mark in "ab"] == ["a", "b"]
-    assert [names(versioned(1)(marked(mark))) for mark in "ab"] == ["a", "a"]
+    assert [names(versioned(1)(marked(mark))) for mark in "ab"] == ["a", "b"]
+    assert extraction.entry("features", {"x": marked("a")}) is None
+    assert extraction.entry("features", {"x": versioned(1)(marked("a"))})
     assert own(models={"first": First}).data.key is None
     assert own(models={"first": versioned(1)(First)}).data.key
 
@@ -120,3 +135,25 @@ def test_suggest_takes_a_method(study):
     chosen = suggest(study.corpus, 3, jobs=1, method=selection.most_ambiguous).table
     most = study.treebank.having("not annotated")["parses"].nlargest(3)
     assert chosen["parses"].tolist() == most.tolist()
+
+
+def test_own_feature_sets_reach_suggest_train_and_audit(tmp_path):
+    def entry(parse):
+        return [leaf.entry for leaf in parse.derivation.leaves()]
+
+    # Only the entry tells these parses apart, and the paper's views do not see it.
+    twins = [{"derivation": result(0)["derivation"].replace("drip@", f"e{k}@")} for k in range(2)]
+    twins = [result(0) | twin for twin in twins]
+    items = [{"results": twins, "text": str(k)} for k in range(12)]
+    items += [items[0] | {"saves": [(1, 1, [0])], "text": "slip"}, items[0] | {"saves": []}]
+    profile, own = make(tmp_path / "p", *items), {"entry": entry}
+    for tool in suggest, train, audit, lambda corpus, jobs: Study(corpus, jobs=jobs).data:
+        with pytest.raises(AlhelpersError, match="no feature tells the candidates apart"):
+            tool(profile, jobs=1)
+    assert suggest(profile, jobs=1, feature_sets=own).accuracy.value > 90
+    assert audit(profile, jobs=1, feature_sets=own).table["text"][0] == "slip"
+    train(profile, jobs=1, feature_sets=own).save(tmp_path / "r")
+    with pytest.raises(AlhelpersError, match="feature_sets={'entry'"):
+        Ranker.load(tmp_path / "r")
+    ranking = Ranker.load(tmp_path / "r", own).rank(profile, jobs=1)
+    assert set(ranking.query("rank == 1")["result"]) == {1}

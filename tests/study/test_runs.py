@@ -1,18 +1,20 @@
+import dataclasses
 import errno
 import functools
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
+from alhelpers.extensions import ABLATIONS
+from distributed import Client, LocalCluster
 
 from alhelpers import AlhelpersError, Study, parts, selection, versioned, whole_pool
 from alhelpers import study as study_module
-from alhelpers.selection.benefit import ABLATIONS
 from alhelpers.study import runs
 from alhelpers.study.dataset import Dataset
 
@@ -39,20 +41,35 @@ def test_jobs_do_not_matter_and_the_seed_does(fresh):
     assert not fresh("b", jobs=1, seed=1).simulate(METHODS).equals(one)
 
 
-def test_a_cluster_needs_no_shared_cache(fresh, tmp_path):
+def test_a_cluster_is_waited_for_and_checked_and_needs_no_shared_cache(
+    fresh, tmp_path, monkeypatch, capsys
+):
     expected = fresh("a", jobs=1).simulate(METHODS)
     elsewhere = {"ALHELPERS_CACHE": str(tmp_path / "workers")}
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=elsewhere
+        n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=elsewhere
     ) as cluster:
+        wait = Client.wait_for_workers
+
+        def start_one_and_wait(client, count):
+            cluster.scale(1)
+            wait(client, count)
+
+        monkeypatch.setattr(Client, "wait_for_workers", start_one_and_wait)
         study = fresh("b", scheduler=cluster.scheduler_address)
         assert study.simulate(METHODS).equals(expected)
+        assert "Waiting for the first worker" in capsys.readouterr().err
         where = runs.run_all(
             lambda data, k: (os.getpid(), os.environ.get("ALHELPERS_CACHE", "")[-7:]),
             study.data,
             [(k,) for k in range(4)],
             scheduler=cluster.scheduler_address,
         )
+        with Client(cluster) as client:
+            client.run(lambda: setattr(sys.modules["numpy"], "__version__", "0.1"))
+        with pytest.raises(AlhelpersError, match="a worker has another version"):
+            fresh("c", scheduler=cluster.scheduler_address).simulate(METHODS)
+    assert not (tmp_path / "c/runs").exists()
     assert all(pid != os.getpid() and cache == "workers" for pid, cache in where)
     assert not (tmp_path / "workers").exists()
 
@@ -87,18 +104,59 @@ def mine(pool): return helper(pool)
 """
 
 
-def test_a_users_method_is_cached_only_under_a_version(fresh):
-    def order(method, name="m"):
-        return study.runs({name: method}, 1)[name, 0].order.tolist()
+def test_a_users_method_is_cached_only_under_a_version(fresh, tmp_path):
+    def stored(method):
+        study.runs({"m": method}, 1)
+        return len(list((tmp_path / "a/runs").glob("*.gz")))
 
-    study, first, edited = (
-        fresh("a", jobs=1),
-        notebook(SOURCE),
-        notebook(SOURCE.replace("np.log", "-np.log")),
-    )
-    assert order(first) != order(edited)
-    assert order(versioned(1)(first)) == order(versioned(1)(edited)) == order(first)
-    assert order(versioned(2)(edited)) == order(versioned(1)(edited), "other") == order(edited)
+    study = fresh("a", jobs=1)
+    assert stored(notebook(SOURCE)) == 0
+    assert stored(versioned(1)(notebook(SOURCE))) == 1
+    assert stored(versioned(1)(notebook("\n" + SOURCE, "another kernel's cell"))) == 1
+    assert stored(versioned(2)(notebook(SOURCE))) == 2
+
+
+def priced(pool, price):
+    return price * pool.length
+
+
+@dataclasses.dataclass
+class Priced:
+    price: float
+
+    def __call__(self, pool):
+        return priced(pool, self.price)
+
+    def score(self, pool):
+        return self(pool)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda price: functools.partial(priced, price=price),
+        lambda price: functools.partial(priced, price=np.array([price])),
+        lambda price: lambda pool: priced(pool, price),
+        lambda price: lambda pool, own=price: priced(pool, own),
+        lambda price: notebook(f"mine = lambda pool: {price} * pool.length"),
+        lambda price: notebook(f"price = {price}\ndef mine(pool): return price * pool.length"),
+        lambda price: notebook(SOURCE.replace("np.log", f"{price} * np.log")),
+        lambda price: whole_pool(Priced(price)),
+        lambda price: Priced(price).score,
+    ],
+)
+def test_two_methods_under_one_label_and_version_get_their_own_results(fresh, make):
+    def order(method):
+        return study.runs({"m": method}, 1, sentences=30)["m", 0].order.tolist()
+
+    study = fresh("a", jobs=1)
+    up, down = (order(versioned(1)(make(price))) for price in (1, -1))
+    assert up == order(make(1)) != down == order(make(-1))
+    assert parts.identify(versioned(1)(make(1))) == parts.identify(versioned(1)(make(1))) != None  # noqa: E711
+
+
+def test_a_part_that_cannot_be_described_is_not_cached():
+    assert parts.identify(versioned(1)(functools.partial(priced, price=threading.Lock()))) is None
 
 
 def test_a_wrapper_does_not_pass_for_the_built_in_method(fresh):

@@ -44,6 +44,21 @@ def test_a_run_under_other_settings_is_not_stored_as_this_studys(varied):
         varied().save("curves", varied().simulate(["random"], batch=50).query("fold == 0"))
 
 
+def test_a_table_records_the_seed_that_it_was_run_with(varied):
+    study = varied()
+    runs = [study.simulate([name], seed=5, sentences=n) for name, n in [("random", 9), ("qbc", 30)]]
+    study.save("other", pd.concat(runs))
+    study.save("curves", study.simulate(["random"]))
+    assert {name: own["seed"] for name, own in study.results.provenance.items()} == {
+        "other": 5,
+        "curves": 0,
+    }
+    with pytest.raises(
+        AlhelpersError, match="run with seed 5, and would replace a table of seed 0"
+    ):
+        study.save("curves", runs[0])
+
+
 def test_one_fold_gives_no_interval(varied):
     study = varied(folds=1)
     saved = study.costs(study.simulate(["random", "qbc"])).reduction("qbc", "rand-product")

@@ -11,6 +11,7 @@ from filelock import FileLock
 from alhelpers import cache
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import NO, NOT_ANNOTATED, REJECTED, YES
+from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.demo import grammar, semantics, speaker
 from alhelpers.corpus.discriminants import discriminants
 from alhelpers.corpus.treebank import Treebank
@@ -33,8 +34,8 @@ def demo_profile() -> Path:
         return path if path.is_dir() else write_demo(path)
 
 
-def is_demo(treebank: Treebank) -> bool:
-    profiles = treebank.profiles.values()
+def is_demo(treebank: Corpus) -> bool:
+    profiles = treebank.profiles.values() if isinstance(treebank, Treebank) else ()
     return any(AUTHOR in fields for profile in profiles for _, fields in profile.records("item"))
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 
 from alhelpers.corpus import Tree
+from alhelpers.corpus.base import OPEN
 from alhelpers.corpus.discriminants import differences, marks
-from alhelpers.corpus.items import OPEN
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit
 from alhelpers.desk.glosses import Glosses

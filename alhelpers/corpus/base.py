@@ -1,0 +1,82 @@
+"""What every kind of corpus gives: items, each with candidates, a status and a cost."""
+
+import hashlib
+from pathlib import Path
+
+import pandas as pd
+
+from alhelpers.errors import AlhelpersError
+
+USABLE, OPEN = "usable", "not annotated"
+_COLUMNS = ["id", "section", "text", "length", "parses", "gold", "cost"]
+
+
+class Corpus:
+    """A `Treebank`, or a table of `Candidates`. There, "parses" counts an item's candidates."""
+
+    path: Path
+    items: pd.DataFrame  # every item in corpus order, with its `status`
+    parses_digest: str
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def sentences(self) -> pd.DataFrame:
+        """The usable items: id, section, text, length, parses, gold (a result-id) and cost."""
+        return self.having(USABLE)[_COLUMNS].reset_index(drop=True)
+
+    @property
+    def ambiguous(self) -> pd.DataFrame:
+        """The items with parses to choose from, whatever their annotation."""
+        return self.items[self.items["parses"] > 1]
+
+    @property
+    def left_out(self) -> pd.Series:
+        """How many items are not usable, by reason."""
+        return self.items["status"].value_counts().drop(USABLE, errors="ignore")
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with any parse, preference or cost, but not with how the files were saved."""
+        table = self.sentences.drop(columns="section").to_csv(lineterminator="\n")
+        return hashlib.sha256((self.parses_digest + table).encode()).hexdigest()[:16]
+
+    def having(self, *statuses: str) -> pd.DataFrame:
+        return self.items[self.items["status"].isin(statuses)]
+
+    def annotated(self, purpose: str) -> pd.DataFrame:
+        """The usable items, of which there must be some."""
+        if (usable := self.having(USABLE)).empty:
+            raise AlhelpersError(
+                f"{self.path}: no ambiguous sentence is annotated, so there is nothing to "
+                f"{purpose}."
+            )
+        return usable
+
+    def check_outside(self, path: Path) -> None:
+        """Refuse to write where that would change this corpus."""
+        if path.resolve() == self.path:
+            raise AlhelpersError(
+                f"{path}: this is the corpus, which is never changed. Give another path."
+            )
+
+    def check_new(self, path: Path) -> None:
+        """Refuse a place for a new folder that is taken, or that would change this corpus."""
+        self.check_outside(path)
+        check_free(path)
+
+    def _facts(self) -> list[str]:
+        left_out = ", ".join(f"{n:,} {why}" for why, n in self.left_out.items() if n)
+        return [f"{len(self.having(USABLE)):,} sentences", f"left out: {left_out or 'none'}"]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}: {'; '.join(self._facts())}>"
+
+
+def check_free(path: Path) -> None:
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise AlhelpersError(
+            f"{path}: it exists already, and is not overwritten. Move it, or give another path."
+        )

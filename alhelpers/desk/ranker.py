@@ -1,0 +1,292 @@
+"""A ranker to keep: the product's weights by feature name, for any corpus with such features."""
+
+import gzip
+import json
+import math
+import warnings
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from alhelpers.cache import replacing
+from alhelpers.corpus import Candidates, Corpus, Treebank, demo
+from alhelpers.corpus.inventory import TYPES
+from alhelpers.corpus.names import names_of, retyped
+from alhelpers.corpus.parses import Parse, Result
+from alhelpers.corpus.reading import Source, as_corpus
+from alhelpers.errors import AlhelpersError
+from alhelpers.features import VIEWS, Features, FeatureSet, Packed, extraction
+from alhelpers.features.counts import Counts
+from alhelpers.features.matrices import FeatureSets, check_telling, features_of
+from alhelpers.features.views import STAND_IN, third_view
+from alhelpers.models import loglinear
+from alhelpers.models.distribution import Distribution, calibrated
+from alhelpers.models.ensemble import Ensemble, Model
+
+FORMAT = 2
+FEW = 0.2  # a share of known features
+_TIE = 1e-9  # equal scores may differ in the last digits
+_STORED = {
+    "weights": dict,
+    "types": dict,
+    "third_view": str,
+    "power": float | int,
+    "corpus": str,
+    "sentences": int,
+    "demo": bool,
+    "own": list,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Ranker:
+    weights: dict[str, dict[str, float]]  # by feature set, and then by feature
+    types: dict[str, str]  # each entry's lexical type; empty if the corpus named none
+    third_view: str  # empty if the corpus was a table of candidates
+    power: float  # of the product, which leaves the order as it is
+    corpus: str
+    sentences: int
+    demo: bool
+    own: list[str] = field(default_factory=list)  # the sets that a user's functions or table gave
+    functions: FeatureSets = field(default_factory=dict)  # those functions, which are not saved
+
+    def __repr__(self) -> str:
+        corpus = "the generated demo treebank" if self.demo else self.corpus
+        count = sum(map(len, self.weights.values()))
+        return f"<Ranker: {count:,} weights, from {self.sentences:,} sentences of {corpus}>"
+
+    def save(self, file: str | Path) -> None:
+        """Write gzipped JSON, as docs/formats.md describes it."""
+        # A release that knows format 1 alone would leave out one's own sets without a word.
+        stored = {"format": FORMAT if self.own else 1} | {k: getattr(self, k) for k in _STORED}
+        with replacing(Path(file).expanduser()) as draft:
+            draft.write_bytes(gzip.compress(json.dumps(stored).encode(), compresslevel=3, mtime=0))
+
+    @classmethod
+    def load(cls, file: str | Path, feature_sets: FeatureSets | None = None) -> "Ranker":
+        """One that was trained with your own `feature_sets` needs them again."""
+        try:
+            stored = {"own": []} | json.loads(gzip.decompress(Path(file).expanduser().read_bytes()))
+            if stored["format"] > FORMAT:
+                raise AlhelpersError(f"{file}: a later release wrote it. Upgrade alhelpers.")
+            cause = _fault(stored)
+        except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
+            cause = getattr(error, "strerror", None) or "it is damaged, or another kind of file"
+        if cause:
+            raise AlhelpersError(
+                f"{file}: cannot read a ranker here ({cause}). `make train` writes one."
+            )
+        given, needed = feature_sets or {}, stored["own"] if stored["third_view"] else []
+        if lacking := [name for name in needed if name not in given]:
+            raise AlhelpersError(
+                f"{file}: it was trained with your own feature sets, and a file cannot hold their "
+                f"functions. Give `Ranker.load(file, feature_sets={{{lacking[0]!r}: ...}})`."
+            )
+        return cls(**{k: stored[k] for k in _STORED}, functions={n: given[n] for n in needed})
+
+    @property
+    def feature_sets(self) -> dict[str, FeatureSet]:
+        """Each of a parse that is made to look like those that were trained on."""
+        bare, sets = self.third_view == STAND_IN, VIEWS | dict(self.functions)
+        return {name: partial(_as_trained, view, self.types, bare) for name, view in sets.items()}
+
+    def feature_sets_for(self, treebank: Treebank) -> FeatureSets:
+        """What to use beside or for the plain views, which are cached, and serve if they can."""
+        self._check_kind(treebank)
+        typed, third = TYPES not in treebank.missing, third_view(treebank.missing)
+        alike = (typed, third) == (bool(self.types), self.third_view)
+        return self.functions if alike else self.feature_sets
+
+    def models_for(self, treebank: Corpus, features: Features) -> dict[str, Model]:
+        """Members for an `Ensemble` that keep these weights, whatever they are taught."""
+        self.check(treebank, self._known(features))
+        return {
+            view: partial(_Fixed, vocabulary.by_column(self.weights[view]))
+            for view, vocabulary in features.vocabularies.items()
+        }
+
+    def rank(self, corpus: Source, *, jobs: int = -1) -> pd.DataFrame:
+        """A row for each parse: section, id, result, probability, rank and score. Best first.
+
+        Each sentence is scored alone. `attrs["known"]` is the share of the first set's features
+        that have a weight, and a warning says if that is small.
+        """
+        read = as_corpus(corpus)
+        self._check_kind(read)
+        if isinstance(read, Treebank):
+            scored, known = self._score_parses(read, jobs)
+        else:
+            assert isinstance(read, Candidates)
+            scored, known = self._score_candidates(read)
+        table = _ranking(read.items, scored, self.power)
+        table.attrs["known"] = known
+        self.check(read, known)
+        return table
+
+    def _check_kind(self, corpus: Corpus) -> None:
+        if isinstance(corpus, Treebank) != bool(self.third_view):
+            kind = "profiles" if self.third_view else "a table of candidates"
+            raise AlhelpersError(
+                f"{corpus.path}: the ranker was trained on {kind} ({self.corpus}), and ranks "
+                "only that kind of corpus. Train one on this kind."
+            )
+
+    def check(self, treebank: Corpus, known: float) -> None:
+        if known < FEW:
+            warnings.warn(
+                f"{treebank.path}: the ranker knows only {known:.0%} of the features here, so its "
+                "ranking may be no better than chance. Are they made like those of "
+                f"{self.corpus}{', by the same grammar' if self.third_view else ''}?",
+                stacklevel=3,
+            )
+
+    def _known(self, features: Features) -> float:
+        if (first := next(iter(self.weights))) not in features.matrices:
+            return 0.0
+        words = features.vocabularies[first]
+        known = np.array([name in self.weights[first] for name in words.names], bool)
+        uses = np.bincount(features.matrices[first].column, minlength=len(known))[words.column]
+        return float(uses[known].sum() / uses.sum()) if uses.any() else 1.0
+
+    def _score_candidates(self, table: Candidates) -> tuple[pd.DataFrame, float]:
+        features, parses = features_of(table, table.items), table.items["parses"].to_numpy()
+        if differing := sorted(self.weights.keys() ^ features.matrices.keys()):
+            warnings.warn(
+                f"{table.path}: only one of it and the ranker has the feature sets "
+                f"{', '.join(differing)}, so those are not used.",
+                stacklevel=3,
+            )
+        scores = np.zeros(parses.sum())
+        for name in (name for name in self.weights if name in features.matrices):
+            matrix = features.matrices[name]
+            weights = features.vocabularies[name].by_column(self.weights[name])
+            scores += loglinear.predict(matrix, matrix.rows, weights).log_p
+        scored = table.candidates[["result"]].assign(item=np.repeat(table.items.index, parses))
+        return scored.assign(score=scores), self._known(features)
+
+    def _score_parses(self, treebank: Treebank, jobs: int) -> tuple[pd.DataFrame, float]:
+        rows: list[tuple] = []
+        known = met = 0
+        for label, ids, counts in _counts(treebank, self.feature_sets, jobs):
+            scores = np.sum([self._scores(view, own) for view, own in counts.items()], axis=0)
+            rows += ((label, *pair) for pair in zip(ids, scores, strict=True))
+            known += sum(name in self.weights["config"] for name in counts["config"].names)
+            met += len(counts["config"].names)
+        scored = pd.DataFrame(rows, columns=["item", "result", "score"])
+        return scored.sort_values("item", kind="stable"), known / met if met else 1.0
+
+    def _scores(self, view: str, counts: Counts) -> np.ndarray:
+        weights = [self.weights[view].get(str(name), 0.0) for name in counts.names]
+        return np.sum(counts.patterns * np.bincount(counts.pattern, weights), axis=1)
+
+
+def train(corpus: Source, *, jobs: int = -1, feature_sets: FeatureSets | None = None) -> Ranker:
+    """The product of a model for each feature set, trained on all that `corpus` has annotated."""
+    read, functions = as_corpus(corpus), dict(feature_sets or {})
+    usable = read.annotated("train on")
+    features = check_telling(read, features_of(read, usable, jobs, functions))
+    ensemble = Ensemble(features.matrices).learn(np.arange(len(usable)), usable["gold_rank"])
+    if not ensemble.taught.any():
+        raise AlhelpersError(
+            f"{read.path}: no item has both a right and a wrong candidate, so there is nothing to "
+            "train on."
+        )
+    weights = {n: v.by_name(ensemble.model(n).weights) for n, v in features.vocabularies.items()}
+    types, third, own = {}, "", list(weights)
+    if isinstance(read, Treebank):
+        types = {} if TYPES in read.missing else names_of(read).types
+        third, own = third_view(read.missing), list(functions)
+    power, trained_on = calibrated(len(ensemble.committee)), (read.name, len(usable))
+    return Ranker(weights, types, third, power, *trained_on, demo.is_demo(read), own, functions)
+
+
+def _fault(stored: dict[str, Any]) -> str:
+    """What is wrong with the content of a ranker's file, if anything."""
+    for key, kind in _STORED.items():
+        if not isinstance(stored[key], kind):  # type: ignore[arg-type]
+            return f"its `{key}` is {stored[key]!r:.30}"
+    if not 0 < stored["power"] < math.inf:
+        return f"its `power` is {stored['power']}, which is not above 0 and finite"
+    if not all(isinstance(name, str) for name in (*stored["types"].values(), *stored["own"])):
+        return "a name in its `types` or `own` is no text"
+    if stored["weights"].keys() != {*stored["own"], *(VIEWS if stored["third_view"] else ())}:
+        return "its `weights` are not those of its feature sets"
+    for view, weights in stored["weights"].items():
+        if not isinstance(weights, dict):
+            return f"its weights for {view} have no names"
+        for name, weight in weights.items():
+            if not (isinstance(weight, float | int) and abs(weight) < math.inf):
+                return f"the weight of {name!r} is {weight!r:.30}"
+    return ""
+
+
+def _ranking(items: pd.DataFrame, scored: pd.DataFrame, power: float) -> pd.DataFrame:
+    """`scored` has each parse's `item` (a row label), `result` and `score`, item after item."""
+    parses = scored.groupby("item").size().to_numpy()
+    scores, item = scored["score"].to_numpy(float), scored["item"].to_numpy(int)
+    belief = Distribution.of_scores(power * scores, parses)
+    order, first = np.lexsort((-scores, item)), belief.per_parse(belief.starts)
+    places = np.arange(len(order))
+    leads = (places == first) | (np.diff(scores[order], prepend=0) < -_TIE)
+    ranks = np.empty(len(order), int)
+    ranks[order] = 1 + np.maximum.accumulate(np.where(leads, places, 0)) - first
+    table = items.loc[item, ["section", "id"]].assign(
+        result=scored["result"].array,
+        probability=belief.p,
+        rank=ranks,
+        score=scores - belief.per_parse(belief.max(scores)),
+    )
+    return table.iloc[np.lexsort((ranks, item))].reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class _Fixed:
+    weights: np.ndarray
+    matrix: Packed
+
+    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> None:
+        pass
+
+    def predict(self, sentences: np.ndarray, matrix: Packed) -> Distribution:
+        return loglinear.predict(matrix, sentences, self.weights)
+
+
+def _counts(
+    treebank: Treebank, feature_sets: FeatureSets, jobs: int
+) -> Iterator[tuple[int, list[int], dict[str, Counts]]]:
+    items = treebank.items[treebank.items["stored"] > 0]
+    places = extraction.places_of(treebank, items)
+    tasks = (
+        joblib.delayed(_count)([(label, places[label], own) for label, own in chunk], feature_sets)
+        for chunk in extraction.chunks(treebank.results(items))
+    )
+    for chunk in joblib.Parallel(jobs, backend="loky", return_as="generator")(tasks):
+        yield from chunk
+
+
+@extraction.without_collection()
+def _count(
+    chunk: list[tuple[int, str, list[Result]]], feature_sets: FeatureSets
+) -> list[tuple[int, list[int], dict[str, Counts]]]:
+    return [
+        (label, [r.id for r in results], extraction.count_at(place, results, feature_sets)[0])
+        for label, place, results in chunk
+    ]
+
+
+def _as_trained(view: FeatureSet, types: Mapping[str, str], bare: bool, parse: Parse) -> Any:
+    """A forest names entries where a listed parse names types, and has no tree or MRS."""
+    alike = parse
+    if parse.result.typed != bool(types) or bare:
+        alike = Parse(parse.result._replace(tree="", mrs="") if bare else parse.result)
+        alike.derivation = parse.derivation
+        if parse.result.typed != bool(types):
+            alike.derivation = retyped(parse.derivation, types)
+    return view(alike)

@@ -1,0 +1,116 @@
+"""Reading a table of candidates."""
+
+import gzip
+import json
+
+import pandas as pd
+import pytest
+from tables import rows, write
+
+from alhelpers import AlhelpersError, explain, merge, read_candidates, read_treebank
+
+GOOD = {"item": 1, "candidate": "a", "right": True, "features": {"set": {"x": 1}}}
+RIVAL = GOOD | {"candidate": "b", "right": False, "features": {}}
+
+
+def test_items_are_gathered_with_their_right_candidates_and_costs(tmp_path):
+    table = [
+        GOOD | {"text": "two words"},
+        GOOD | {"item": "b"},
+        RIVAL | {"cost": 2.5},
+        RIVAL | {"item": "b", "right": True},
+        GOOD | {"item": 7, "right": False},
+        RIVAL | {"item": 7},
+        GOOD | {"item": 8, "right": None},
+        RIVAL | {"item": 8, "right": None},
+        GOOD | {"item": 9},
+    ]
+    read = read_candidates(write(tmp_path / "t.jsonl", table))
+    assert read.sentences[["id", "length", "gold", "cost"]].to_numpy().tolist() == [
+        [1, 2, "a", 2.5],
+        ["b", 0, ("a", "b"), 1],
+        [7, 0, (), 1],
+    ]
+    assert read.left_out.to_dict() == {"not annotated": 1, "one candidate": 1}
+    assert read.values["set"].matrix.toarray().ravel().tolist() == [1, 0] * 4 + [1]
+
+
+def test_however_it_was_saved_it_is_the_same_table(tmp_path):
+    table = list(rows(20, labelled=0.8))
+    plain = write(tmp_path / "plain.jsonl", table)
+    text, frame = plain.read_text(), pd.DataFrame(table)
+    (tmp_path / "zipped.jsonl.gz").write_bytes(gzip.compress(text.encode()))
+    (tmp_path / "windows.JSONL").write_text(text.replace("\n", "\r\n \r\n").strip(), "utf-8-sig")
+    (tmp_path / "sorted.jsonl").write_text("\n".join(json.dumps(r, sort_keys=True) for r in table))
+    as_pandas_has_it = frame.astype({"right": float, "candidate": float}).assign(
+        cost=1.0, text=None
+    )
+    sources = [*tmp_path.iterdir(), frame, as_pandas_has_it, frame.convert_dtypes()]
+    assert len({read_candidates(source).fingerprint for source in sources}) == 1
+    assert read_candidates(tmp_path / "zipped.jsonl.gz").name == "zipped"
+    assert read_candidates(frame).name != read_candidates(frame[:-9].assign(right=True)).name
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (RIVAL | {"features": {"set": {"x": float("nan")}}}, "'x' of 'set' is nan"),
+        (RIVAL | {"features": {"set": {"x": float("inf")}}}, "'x' of 'set' is inf"),
+        (RIVAL | {"features": {"set": {"x": 10**400}}}, "'x' of 'set' is 1000"),
+        (RIVAL | {"features": {"set": {"x": None}}}, "'x' of 'set' is None"),
+        (RIVAL | {"features": {"set": {"x": "3"}}}, "'x' of 'set' is '3'"),
+        (RIVAL | {"features": {"x": 3}}, "the feature set 'x' is 3"),
+        (RIVAL | {"features": None}, "`features` is missing"),
+        (GOOD, "item 1 has the candidate 'a' twice"),
+        (RIVAL | {"right": None}, "item 1 is half annotated"),
+        (RIVAL | {"right": "false"}, "`right` is 'false'"),
+        (RIVAL | {"right": 2}, "`right` is 2"),
+        (RIVAL | {"item": None}, "`item` is missing"),
+        (RIVAL | {"candidate": [1]}, r"`candidate` is \[1\]"),
+        (RIVAL | {"cost": "3"}, "`cost` is '3'"),
+        (RIVAL | {"cost": 0}, "`cost` is 0"),
+        (RIVAL | {"cost": 3}, "another `cost`"),
+        (RIVAL | {"text": 5}, "`text` is 5"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, row, cause):
+    table = [GOOD | {"cost": 2}, row]
+    file = tmp_path / "t.jsonl"
+    file.write_text("\n\n".join(map(json.dumps, table)))
+    with pytest.raises(AlhelpersError, match=f"t.jsonl: line 3: .*{cause}"):
+        read_candidates(file)
+    with pytest.raises(AlhelpersError, match=f"row second: .*{cause}"):
+        read_candidates(pd.DataFrame(table, ["first", "second"], dtype=object))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.jsonl", None, "No such file"),
+        ("t.jsonl", b"\n", "no candidate"),
+        ("t.jsonl", b'{"item": 1,', "line 1: it is not JSON"),
+        ("t.jsonl", b"[1]", "line 1: it is not an object"),
+        ("t.jsonl", b'{"item": "\xe9"}', "line 1: it is not JSON in UTF-8"),
+        ("t.jsonl", json.dumps(GOOD | {"text": "\ud800"}).encode(), "line 1: .*surrogates"),
+        ("t.jsonl.gz", gzip.compress(json.dumps(GOOD).encode(), mtime=0)[:-9], "cannot be read"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, name, content, cause):
+    if content:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(AlhelpersError, match=f"{name}: .*{cause}"):
+        read_candidates(tmp_path / name)
+
+
+def test_a_feature_set_may_have_a_name_of_ours():
+    features = {"product": {"x": 1}, "product features": {"x": 1}, "chance": {"x": 1, "y": 1}}
+    read = read_candidates(pd.DataFrame([GOOD | {"features": features}, RIVAL]))
+    assert list(read.values) == ["chance features", "product features features", "product features"]
+
+
+def test_tools_that_need_trees_say_so(tmp_path):
+    file = write(tmp_path / "t.jsonl", [GOOD, RIVAL])
+    for tool in read_treebank, lambda t: explain(t, 1), lambda t: merge(t, t, tmp_path / "m"):
+        for table in file, pd.DataFrame([GOOD, RIVAL]):
+            with pytest.raises(AlhelpersError, match="this needs trees"):
+                tool(table)

@@ -1,0 +1,124 @@
+"""Real values, several right candidates and chains, against plain dense arithmetic."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from problems import pack, problem, seeds
+from scipy import optimize, sparse, special
+
+from alhelpers.features import chains, packing
+from alhelpers.models import Distribution, Ensemble, LogLinear, Perceptron, learner, loglinear
+from alhelpers.selection.ambiguity import Ambiguities
+
+
+def table(seed, items=12):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(1, 6, items)
+    blocks = [rng.normal(size=(n, 6)) * (rng.random((n, 6)) < 0.6) for n in sizes]
+    return blocks, [tuple(np.flatnonzero(rng.random(n) < 0.4).tolist()) for n in sizes]
+
+
+def chained(blocks):
+    return chains.pack(sparse.csr_array(np.vstack(blocks)), np.array([len(x) for x in blocks]))
+
+
+def mean_ranges(blocks):
+    ranges = np.array([np.ptp(x, axis=0) for x in blocks])
+    return ranges.sum(axis=0) / np.count_nonzero(ranges, axis=0)
+
+
+def plain(w, blocks, gold):
+    loss = np.sum((w * mean_ranges(blocks)) ** 2) / 2
+    for x, right in zip(blocks, gold, strict=True):
+        if right:
+            loss -= special.logsumexp(special.log_softmax(x @ w)[list(right)])
+    return loss
+
+
+@given(seeds)
+def test_chains_and_their_union_hold_the_dense_values(seed):
+    blocks, _ = table(seed)
+    halves = [chained([x[:, part] for x in blocks]) for part in (slice(4), slice(4, 6))]
+    united = chains.union([matrix for matrix, _ in halves])
+    for matrix in chained(blocks)[0], united:
+        assert chains.is_chain(matrix)
+        rows = np.array([7, 2, 3])
+        expected = np.vstack([blocks[row] - blocks[row].min(axis=0) for row in rows])
+        assert packing.take(matrix, rows).counts(np.arange(3)).toarray() == pytest.approx(expected)
+        assert packing.units(matrix) == pytest.approx(mean_ranges(blocks))
+
+
+@given(seeds)
+def test_the_fit_minimises_the_loss_of_the_right_candidates_total_probability(seed):
+    blocks, gold = table(seed)
+    model = LogLinear(chained(blocks)[0]).learn(range(5), gold[:5]).learn(range(5, 12), gold[5:])
+    w = np.random.default_rng(seed).normal(size=6)
+    value, gradient = model.objective(w)
+    assert value == pytest.approx(plain(w, blocks, gold))
+    assert gradient == pytest.approx(optimize.approx_fprime(w, plain, 1e-7, blocks, gold), abs=1e-4)
+    optimum = optimize.minimize(plain, model.weights, (blocks, gold)).fun
+    assert plain(model.weights, blocks, gold) <= optimum * 1.002 + 1e-7
+
+
+@pytest.mark.parametrize("model", [LogLinear, Perceptron])
+@given(seed=seeds, unit=st.sampled_from([1e-30, 1e-4, 100.0, 1e12]))
+def test_a_features_unit_makes_no_difference(model, seed, unit):
+    blocks, gold = table(seed)
+    p = []
+    for factor in 1, [unit, 1, 1, 1 / unit, 1, 1]:
+        matrix, _ = chained([x * factor for x in blocks])
+        p.append(model(matrix).learn(np.arange(12), gold).predict(np.arange(12), matrix).p)
+    assert p[0] == pytest.approx(p[1], abs=1e-4)
+
+
+def test_a_widely_spread_feature_takes_few_steps(monkeypatch):
+    rng = np.random.default_rng(0)
+    blocks = [rng.normal(size=(5, 2)) * [100, 1] for _ in range(300)]
+    gold = np.array([np.argmax(x @ [0.01, 1] + rng.gumbel(size=5)) for x in blocks])
+    monkeypatch.setattr(learner, "MOST_STEPS", 20)
+    with warnings.catch_warnings(action="error"):
+        model = LogLinear(chained(blocks)[0]).learn(np.arange(300), gold)
+    assert model.weights == pytest.approx([0.01, 1], rel=0.25)
+
+
+def test_no_fit_runs_without_end(monkeypatch):
+    blocks, gold = problem(0)
+    matrix, rows = pack(blocks)[0], np.arange(12)
+    exact = LogLinear(matrix, tolerance=1e-8).learn(rows, gold).weights
+    monkeypatch.setattr(loglinear, "_PATIENCE", 1)
+    # No solver can prove a tolerance below zero.
+    assert LogLinear(matrix, tolerance=-1).learn(rows, gold).weights == pytest.approx(
+        exact, abs=1e-3
+    )
+    monkeypatch.setattr(learner, "MOST_STEPS", 1)
+    with pytest.warns(UserWarning, match="stopped after 1 steps"):
+        LogLinear(chained(table(0)[0])[0]).learn(rows, table(0)[1])
+
+
+def test_an_item_with_none_right_or_all_teaches_nothing():
+    blocks = [np.array([[1.0], [0.0]])] * 3
+    matrix, _ = chained(blocks)
+    ensemble = Ensemble({"a": matrix}).learn([0, 1], [(), (0, 1)])
+    assert ensemble.sentences.tolist() == [0, 1] and not ensemble.model("a").weights.any()
+    taught = ensemble.learn([2], [0]).model("a").weights
+    assert taught == LogLinear(matrix).learn([2], [0]).weights > 0
+
+
+def test_any_right_candidate_is_a_hit():
+    guess = Distribution(np.log([0.4, 0.4, 0.2] * 4), np.array([3] * 4))
+    assert guess.credit([(0, 1), (1, 2), (), 2]).tolist() == [1, 0.5, 0, 0]
+
+
+def test_a_two_valued_measurement_has_its_exact_variance():
+    matrix, _ = chained([np.array([[250.5], [0.0], [250.5]])])
+    belief = Distribution(np.log([0.1, 0.7, 0.2]), np.array([3]))
+    assert Ambiguities(matrix).variances(belief).toarray() == pytest.approx(0.3 * 0.7)
+
+
+def test_an_item_may_have_more_candidates_than_a_short_index_counts():
+    values = np.random.default_rng(0).normal(size=(70_000, 1))
+    guess = loglinear.predict(chained([values])[0], [0], np.ones(1))
+    assert guess.log_p == pytest.approx(special.log_softmax(values.ravel()))
