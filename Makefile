@@ -32,7 +32,7 @@ announce:
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
 	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=spanish, which is downloaded, or CORPUS=<dir>.'; fi
 
-reproduce: announce $(READY) ## Run the study [CORPUS=dir|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0]
+reproduce: announce $(READY) ## Run the study [CORPUS=dir|file.jsonl|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0]
 	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
@@ -47,13 +47,13 @@ redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir] [N=20] [METHOD=thrift] [TARGET=percent] [OUT=dir] [JOBS=n]
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --out="$$OUT" --jobs="$$JOBS"
 
-train: announce $(READY) ## Train a ranker and save it [CORPUS=dir] [OUT=ranker.json.gz] [JOBS=n]
+train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [OUT=ranker.json.gz] [JOBS=n]
 	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
 
-rank: announce $(READY) ## Rank a profile's parses [CORPUS=dir] [RANKER=ranker.json.gz] [OUT=ranked] [JOBS=n]
+rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RANKER=ranker.json.gz] [OUT=ranked] [JOBS=n]
 	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --out="$$OUT" --jobs="$$JOBS"
 
 mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [OUT=model.mem] [JOBS=n]
@@ -62,7 +62,7 @@ mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [OUT=model.mem] [JO
 merge: $(READY) ## Bring annotations back: SOURCE=dir ANNOTATED=dir [OUT=merged] [FORM=versions|latest|fftb]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM"
 
-audit: announce $(READY) ## List the likeliest slips [CORPUS=dir] [OUT=audit.csv] [JOBS=n]
+audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
 
 lab: $(READY) ## Open the notebooks in JupyterLab

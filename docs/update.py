@@ -12,11 +12,11 @@ from alhelpers.report import (
     extension_tables,
     glossary,
     limits,
-    summary,
     tables,
     thrift,
     words,
 )
+from alhelpers.study.published import LEVELS
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
@@ -55,8 +55,15 @@ def confirmed() -> str:
 
 
 def finding() -> str:
-    paper, _ = summary.found("verbmobil", CORPORA).split("\n\n")
-    return f"{paper} {words.tally(CORPORA['verbmobil']['claims'])}"
+    main = corpora.main_savings(CORPORA)
+    saved, paper = main.loc["verbmobil", ["value", "paper"]]
+    return (
+        "The paper combines three rankers, and asks about the sentences that leave them most in "
+        f"doubt. On our English corpus `verbmobil`, that saves **{saved:.1f}%** of the decisions "
+        f"that random sentences take. The paper's figure is {paper:.1f}%. The saving is clear on "
+        f"{sum(main['low'] > 0)} of our {len(main)} corpora. "
+        + words.tally(CORPORA["verbmobil"]["claims"])
+    )
 
 
 def headline() -> str:
@@ -83,11 +90,15 @@ def terms() -> str:
 
 
 def corpus_limits() -> str:
-    return "\n\n".join(
-        f"### {name}\n\n"
-        + "\n".join(f"- {point}" for point in limits.limits(results.provenance["claims"], results))
-        for name, results in CORPORA.items()
-    )
+    """A point that holds of several corpora stands once."""
+    whose: dict[str, list[str]] = {}
+    for name, results in CORPORA.items():
+        for point in limits.limits(results.provenance["claims"], results):
+            whose.setdefault(point, []).append(name)
+    groups: dict[str, list[str]] = {}
+    for point, names in whose.items():
+        groups.setdefault(words.listed(names), []).append(f"- {point}")
+    return "\n\n".join(f"### {names}\n\n" + "\n".join(own) for names, own in groups.items())
 
 
 def across() -> str:
@@ -182,21 +193,41 @@ def stopping() -> str:
     return markdown(table.reset_index(names="Under frugal"))
 
 
-def release() -> str:
-    table = benchmark("release").set_index("step")
-    shown = {
-        side: [f"{s:.0f} s, {gb:.1f} GB" for s, gb in table[[f"{key}_s", f"{key}_gb"]].to_numpy()]
-        for side, key in {"c6867b1": "before", "Now": "now"}.items()
+def _word_problems(quantity: str) -> pd.Series:
+    rows = benchmark("word_problems").query("quantity == @quantity").set_index("of")
+    return pd.Series(tables.measured(rows, "value"), rows.index)
+
+
+def word_problems() -> str:
+    names = {
+        "chance": "Chance",
+        "the strongest writer": "Always the strongest writer",
+        **{name: f"The expert `{name}`" for name in ("words", "form", "agreement", "writer")},
+        "product": "**The product**",
+        "monolithic": "The monolithic model",
+        "any right answer": "The ceiling: some answer is right",
     }
-    steps = {
-        "report": "`make report`: two corpora then, and five now",
-        "demo": "`make reproduce` on the demo",
-        "extraction": "Extracting the features",
-        "runs": "One fold of every method of the paper preset",
-        "panel": "Opening the panel on a new working copy, with the features cached",
-    }
-    shown["Speed-up"] = table["speed_up"].round(1).tolist()
-    return markdown(pd.DataFrame(shown, table.index.map(steps)).reset_index(names="Step"))
+    columns = {"Accuracy (%)": "accuracy", "Points over the strongest writer": "gain"}
+    table = pd.DataFrame({name: _word_problems(quantity) for name, quantity in columns.items()})
+    table.loc["the strongest writer", "Points over the strongest writer"] = ""
+    return markdown(table.loc[list(names)].rename(names).reset_index(names="Ranker"))
+
+
+def word_problem_costs() -> str:
+    costs = benchmark("word_problems").pivot_table("value", "of", "quantity", sort=False)
+    table = {f"Labels to the {level} level": costs[f"cost {level}"] for level in LEVELS}
+    shown = pd.DataFrame(table).dropna().map("{:.0f}".format)
+    shown["% saved, mean of the three"] = _word_problems("saving").drop("rand-product")
+    return markdown(shown.fillna("").reset_index(names="Method"))
+
+
+def candidates() -> str:
+    table = benchmark("candidates")
+    shown = {"Candidates": table["candidates"].map("{:,}".format), "Per item": table["per_item"]}
+    steps = {"json": "JSON alone", "read": "Read", "train": "`train`", "rank": "`rank`"}
+    for step, name in (steps | {"suggest": "`suggest`"}).items():
+        shown[f"{name} (s)"] = table[f"{step}_s"].round(1)
+    return markdown(pd.DataFrame(shown | {"Peak memory (GB)": table["gb"].round(1)}))
 
 
 def third_view() -> str:

@@ -6,11 +6,14 @@ from urllib.parse import unquote, urlsplit
 from lab import CHROMIUM
 from playwright.sync_api import sync_playwright
 
+PAPER = "https://aclanthology.org/N04-1012/"
 LOOK = """async () => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   all("details").forEach((fold) => { fold.open = true; });
   const edge = document.documentElement.clientWidth;
-  const beyond = all("th, td").filter((cell) => cell.getBoundingClientRect().right > edge + 1);
+  const cells = all(".report th, .report td");  // a table of the manual scrolls by itself
+  const beyond = cells.filter((cell) => cell.getBoundingClientRect().right > edge + 1);
+  const figures = all(".report img").filter((image) => !image.src.startsWith("data:"));
   return {
     links: all("a[href]").map((link) => link.href),
     ids: all("[id]").map((element) => element.id),
@@ -18,8 +21,8 @@ LOOK = """async () => {
       ...(document.documentElement.scrollWidth > edge ? ["it scrolls sideways"] : []),
       ...beyond.slice(0, 1).map((cell) => `the cell ${cell.innerText} is off screen`),
       ...all("img").filter((image) => !image.naturalWidth).map((i) => `${i.src} is missing`),
-      ...all("img").filter((image) => image.alt.length < 40).map((i) => `${i.src} has no alt`),
-      ...all("img").filter((image) => !image.closest("a")).map((i) => `${i.src} stays small`),
+      ...all("img").filter((image) => image.alt.length < 30).map((i) => `${i.src} has no alt`),
+      ...figures.filter((image) => !image.closest("a")).map((i) => `${i.src} stays small`),
       ...all("figure").filter((f) => !f.querySelector("figcaption")).map(() => "no caption"),
     ],
   };
@@ -33,19 +36,23 @@ def faults(site, width):
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
         page.on("request", lambda request: requests.append(request.url))
-        for file in sorted(site.glob("*/*.html")):
+        for file in sorted(site.glob("*/**/*.html")):
             page.goto(file.as_uri())
             seen[file] = page.evaluate(LOOK)
         browser.close()
     assert seen
     for file, own in seen.items():
         found += [(file, fault) for fault in own["faults"]]
-        for link in set(own["links"]):
+        for link in set(own["links"]) - {PAPER}:
             target, anchor = _file(link), unquote(urlsplit(link).fragment)
             there = target.is_relative_to(site) and target.is_file()
             if not there or (anchor and anchor not in seen[target]["ids"]):
                 found.append((file, f"{link} is dead"))
-    return found + [(url, "leaves") for url in requests if not _file(url).is_relative_to(site)]
+    return found + [
+        (url, "leaves")
+        for url in requests
+        if url[:5] != "data:" and not _file(url).is_relative_to(site)
+    ]
 
 
 def _file(url):

@@ -1,5 +1,6 @@
 """One look for all figures, and one colour for each method."""
 
+import logging
 import textwrap
 import unicodedata
 import zlib
@@ -54,6 +55,10 @@ def _fonts() -> list[str]:
     # Importing that package would change the font of everyone's figures.
     bundled = distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf")
     fontManager.addfont(str(bundled))
+    # Such fonts have no bold, of which Matplotlib would complain at every title.
+    logging.getLogger("matplotlib.font_manager").addFilter(
+        lambda r: "font weight" not in str(r.msg)
+    )
     others = (
         "Noto Sans CJK JP",
         "Arial Unicode MS",

@@ -24,7 +24,7 @@ def linked(claims: pd.DataFrame) -> pd.DataFrame:
     table["Verdict"] = [Link(text, f"05-claims.html#claim-{number}") for text, number in pairs]
     if "Claim" in table:
         return table.drop(columns="#").assign(Claim=table["#"].astype(str) + ". " + table["Claim"])
-    return table.assign(**{"#": "Claim " + table["#"].astype(str)})
+    return table.assign(**{"#": "Claim\N{NO-BREAK SPACE}" + table["#"].astype(str)})
 
 
 def heading(claim: int, outcome: str) -> str:

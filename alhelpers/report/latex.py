@@ -13,8 +13,9 @@ from alhelpers.report.markup import INTERVAL, header, text_of
 from alhelpers.study import published
 
 # In characters of \footnotesize at 11 points, across both columns of an ACL page and across one.
-_PAGE, _COLUMN, _SMALLER = 96, 45, 1.13
-_LINES = 42  # that leave room for a caption on any page
+_PAGE, _COLUMN = 97, 46
+_SMALLER_PAGE = 106  # of \scriptsize
+_LINES = 40  # that leave room for a caption on any page
 # `\@nodocument` is `\relax` once a document has begun.
 _ALONE = r"""% \input this in a paper, or compile it by itself. It needs no package.
 \expandafter\ifx\csname @nodocument\endcsname\relax\def\alhbegin{}\def\alhend{}\else
@@ -51,29 +52,39 @@ def as_latex(table: pd.DataFrame, caption: str, label: str) -> str:
     """A float, or several under one number if the rows would not fit a page."""
     cells = table.astype(object).map(text_of).map(_unbreakable)
     cells.columns = pd.MultiIndex.from_tuples(header(table))
-    widths, size, whole = _widths(cells)
+    widths, broken, size = _widths(cells)
+    whole = max(widths.sum(), _PAGE)
     columns = "".join(
-        rf"p{{\dimexpr {share:.3f}\linewidth-2\tabcolsep}}" for share in widths / whole - 5e-4
+        rf"p{{\dimexpr {width / whole - 5e-4:.3f}\linewidth-2\tabcolsep}}" if wraps else "l"
+        for width, wraps in zip(widths, broken, strict=True)
     )
-    caption, floats = _standing_alone(caption, cells.to_csv()), list[str]()
+    environment = "table" if widths.sum() <= _COLUMN and not broken.any() else "table*"
+    ending = rf"\caption{{{_escaped(_standing_alone(caption, cells.to_csv()))}}}"
+    ending += rf"\label{{tab:{'-'.join(re.findall('[A-Za-z0-9]+', label))}}}"
+    floats = []
     for rows in _pages(cells, widths):
-        style = rows.style.hide().format(_ragged).set_table_styles(_RULES)
-        style.format_index(_escaped, axis="columns", level=0)
-        style.format_index(_ragged, axis="columns", level=1)
-        if not any(cells.columns.get_level_values(0)):
-            style.hide(level=0, axis="columns")
-        environment = "table" if whole == _COLUMN else "table*"
-        ending = (
-            rf"\caption{{{_escaped(caption)}}}\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', label)}}}"
-        )
-        if floats:
-            ending = r"\addtocounter{table}{-1}\caption{Continued.}"
-        floats.append(
-            rf"\begin{{{environment}}}[tp]\centering\{size}\setlength{{\tabcolsep}}{{3pt}}" + "\n"
-            f"{style.to_latex(column_format=columns, multicol_align='l')}"
-            f"{ending}\n\\end{{{environment}}}\n"
-        )
-    return f"{_ALONE}{''.join(floats)}\\alhend\n"
+        floats += [
+            rf"\begin{{{environment}}}[tp]\centering\{size}\setlength{{\tabcolsep}}{{3pt}}",
+            r"\renewcommand{\arraystretch}{1.15}",
+            _tabular(rows, columns, broken) + ending,
+            rf"\end{{{environment}}}",
+        ]
+        ending = r"\addtocounter{table}{-1}\caption{Continued.}"
+    return _ALONE + "\n".join([*floats, "\\alhend\n"])
+
+
+def _tabular(rows: pd.DataFrame, columns: str, broken: np.ndarray) -> str:
+    # `\raggedright` would take over the `\\` that ends a row.
+    leads = [r"\rightskip=0pt plus 1fil\relax " if wraps else "" for wraps in broken]
+    rows = rows.map(_escaped).radd(leads)
+    headings = zip(rows.columns, leads, strict=True)
+    rows.columns = pd.MultiIndex.from_tuples(
+        [(_escaped(group), lead + _escaped(heading)) for (group, heading), lead in headings]
+    )
+    style = rows.style.hide().set_table_styles(_RULES)
+    if not any(rows.columns.get_level_values(0)):
+        style.hide(level=0, axis="columns")
+    return str(style.to_latex(column_format=columns, multicol_align="l"))
 
 
 def _standing_alone(caption: str, content: str) -> str:
@@ -82,7 +93,7 @@ def _standing_alone(caption: str, content: str) -> str:
     caption = re.sub(
         r"^Table (\d): (.)", lambda m: f"After the paper's Table {m[1]}: {m[2]}", caption
     )
-    if re.search(r"\blevel", caption + content, re.I):
+    if re.search(r"\blevels?\b(?! off)", caption + content, re.I):
         heights = (f"{published.figure('level', level):.0f}" for level in published.LEVELS)
         caption += (
             " The low, middle and top levels are accuracies that lie as far below the product's "
@@ -93,31 +104,37 @@ def _standing_alone(caption: str, content: str) -> str:
     return caption
 
 
-def _widths(cells: pd.DataFrame) -> tuple[np.ndarray, str, float]:
-    """Each column's characters, the type size, and the characters across the float."""
-    least, most = np.zeros((2, cells.shape[1]))
+def _widths(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, str]:
+    """Each column's width in characters, whether its lines are broken, and the type size."""
+    least, most, usual = np.zeros((3, cells.shape[1]))
     for x, ((_, heading), column) in enumerate(cells.items()):
-        lines = [line for cell in column for line in cell.split("\n")]
-        least[x] = 2 + max(len(word) for line in (heading, *lines) for word in line.split(" "))
-        most[x] = max(least[x], 2 + min(max(map(len, lines), default=0), _PAGE))
+        lines = [line for cell in (heading, *column) for line in cell.split("\n")]
+        least[x] = max(_length(word) for line in lines for word in line.split(" "))
+        most[x], usual[x] = max(map(_length, lines)), sum(map(_length, lines))
     groups = cells.columns.get_level_values(0)
     for group in groups.unique():  # whose heading is not broken
-        least[groups == group] *= max(1, (len(group) + 2) / least[groups == group].sum())
-    most = np.maximum(most, least)
-    if most.sum() <= _PAGE:
-        return most, "footnotesize", _COLUMN if most.sum() <= _COLUMN else _PAGE
-    size, whole = "footnotesize", float(_PAGE)
-    if least.sum() > 0.9 * _PAGE:
-        size, whole = "scriptsize", max(_SMALLER * _PAGE, least.sum())
-    spare = min(1, (whole - least.sum()) / max((most - least).sum(), 1))
-    return least + spare * (most - least), size, whole
+        least[groups == group] *= max(1, _length(group) / least[groups == group].sum())
+    widths, most, size, whole = least, np.maximum(most, least), "footnotesize", _PAGE
+    if most.sum() > _PAGE and least.sum() > 0.75 * _PAGE:
+        size, whole = "scriptsize", _SMALLER_PAGE
+    while widths.sum() + 1 <= whole and (widths < most).any():
+        x = np.argmax(np.where(widths < most, usual / widths, 0))  # the column with most lines
+        widths[x] = min(widths[x] + 1, most[x])
+    return widths, (widths < most) | cells.map(lambda cell: "\n" in cell).any().to_numpy(), size
+
+
+def _length(text: str) -> float:
+    """With the space between two columns."""
+    narrow = len(re.findall(r"[\s,.\[\]il]", text))
+    wide = len(re.findall(r"[%mwA-Z]|(?<!\w)-", text))
+    return 1.4 + len(text) - 0.4 * narrow + 0.65 * wide
 
 
 def _pages(cells: pd.DataFrame, widths: np.ndarray) -> Iterator[pd.DataFrame]:
     def lines(cell: str, width: float) -> int:
-        return sum(len(textwrap.wrap(line, int(width) - 2)) or 1 for line in cell.split("\n"))
+        return sum(len(textwrap.wrap(line, int(width))) or 1 for line in cell.split("\n"))
 
-    heights = np.array([max(map(lines, row, widths + 1)) for row in cells.to_numpy()], int)
+    heights = np.array([max(map(lines, row, widths)) for row in cells.to_numpy()], int)
     count = max(1, -(-heights.sum() // _LINES))
     page = (np.cumsum(heights) - heights) * count // max(heights.sum(), 1)
     return (cells[page == number].reset_index(drop=True) for number in range(count))
@@ -129,8 +146,3 @@ def _unbreakable(text: str) -> str:
 
 def _escaped(text: str) -> str:
     return re.sub(r"(?<![\w-])-(?=\d|\$\\infty)", "$-$", _ENCODER.unicode_to_latex(text))
-
-
-def _ragged(text: str) -> str:
-    r"""`\raggedright` would take over the `\\` that ends a row."""
-    return rf"\rightskip=0pt plus 1fil\relax {_escaped(text)}"

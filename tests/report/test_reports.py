@@ -11,15 +11,18 @@ import time
 
 import nbformat
 import pandas as pd
+import psutil
 import pytest
 from browsing import faults
 from conftest import ROOT
 from lab import needs_browser
 from profiles import snapshot
+from tables import rows, write
 
 from alhelpers import AlhelpersError, Study
 from alhelpers.__main__ import main
 from alhelpers.report import build
+from alhelpers.report.pages import write_site
 from alhelpers.study.results import FORMAT, Results, write_csv
 
 NAME = "a <b>$x_$ & 'c' {2}"
@@ -43,6 +46,12 @@ def out(demo, tmp_path_factory):
     assert snapshot(corpus) == before
     assert "KeyboardInterrupt" not in done.stderr
     return root
+
+
+def notebook_of(code):
+    notebook = nbformat.read(NOTEBOOKS[0], 4)
+    notebook.cells = [nbformat.v4.new_code_cell(code)]
+    return notebook
 
 
 def pages(out):
@@ -77,7 +86,7 @@ def test_pages_are_marked_offline_and_escaped(out):
     for html in pages(out).values():
         assert "GENERATED DEMO TREEBANK" in html
         assert "QUICK PRESET" in html
-        assert not re.search(r"<script|(src|href)=\"(\w+:)?//|url\(", html)
+        assert not re.search(r"<script|(src|<link [^>]*href)=\"(\w+:)?//|url\(", html)
         assert "<b>$x_$" not in html
         assert "&lt;b&gt;$x_$" in html
     assert pages(out)["00-one-sentence"].count("<svg") >= 2
@@ -129,8 +138,55 @@ def kernel():
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_misspelt_parameter_is_rejected(notebook, kernel, tmp_path):
-    with pytest.raises(AlhelpersError, match="Unknown parameter `corpsu`. Did you mean `corpus`"):
-        build.execute(notebook, tmp_path / "out.ipynb", kernel, corpsu="x")
+    right = "table" if notebook.stem == "your-candidates" else "corpus"
+    with pytest.raises(AlhelpersError, match=f"parameter `{right}z`. Did you mean `{right}`"):
+        build.execute(notebook, tmp_path / "out.ipynb", kernel, **{f"{right}z": "x"})
+
+
+def test_a_notebook_leaves_no_file_open(kernel, tmp_path):
+    nbformat.write(notebook_of("1"), tmp_path / "one.ipynb")
+    counts = []
+    for _ in range(5):
+        build.execute(tmp_path / "one.ipynb", tmp_path / "out.ipynb", kernel)
+        counts.append(psutil.Process().num_fds())
+    assert counts[-1] - counts[0] < 10  # a client that was left open held about 17
+
+
+def test_a_page_keeps_every_kind_of_picture(kernel, study, tmp_path):
+    code = """
+import io, PIL.Image
+from IPython.display import SVG, Image, display
+display(SVG('<svg xmlns="http://www.w3.org/2000/svg"><circle r="4"/></svg>'))
+for kind in "jpeg", "png":
+    PIL.Image.new("RGB", (4, 4)).save(stream := io.BytesIO(), kind)
+    display(Image(stream.getvalue()))
+print("<b>")
+"""
+    nbformat.write(notebook_of(code), tmp_path / "in.ipynb")
+    build.execute(tmp_path / "in.ipynb", tmp_path / "index.ipynb", kernel)
+    study.save("any", pd.DataFrame({"a": [1]}))
+    write_site(tmp_path, study, [], {})
+    html = (tmp_path / "index.html").read_text()
+    files = [tmp_path / name for name in re.findall(r'<img [^>]*src="([^"]+)', html)]
+    assert [file.suffix for file in files if file.is_file()] == [".svg", ".jpg", ".png"]
+    assert "<pre>&lt;b&gt;" in html
+
+
+def test_a_table_of_candidates_gets_a_report_without_the_pages_on_trees(tmp_path):
+    names = {"words": "=<b>w*", "form": "config"}
+    table = [
+        row | {"features": {names[name]: own for name, own in row["features"].items()}, "cost": 0.5}
+        for row in rows(40)
+    ]
+    corpus = write(tmp_path / "answers.jsonl", table)
+    index = build.build(Study(corpus, preset="quick", out=tmp_path, jobs=1, folds=2))
+    assert index.parent.name == "answers-folds2-quick"
+    html = {file.stem[:2]: file.read_text() for file in index.parent.glob("*.html")}
+    assert sorted(html) == ["01", "02", "03", "04", "05", "06", "08", "09", "gl", "in"]
+    assert "are left out" in html["in"] and "verbmobil" not in html["in"]
+    assert all("<b>w" not in page for page in html.values()) and "us-=&lt;b&gt;w*" in html["04"]
+    results = Results(tmp_path / "data/results" / index.parent.name)
+    assert set(results["accuracy"]["model"]) == {"chance", "product", "monolithic", *names.values()}
 
 
 def test_false_as_a_string_is_rejected(kernel, tmp_path):
@@ -148,7 +204,7 @@ def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
 
 
 def test_the_first_notebook_agrees_with_the_package(out):
-    cells = r'"by hand">([-\d.]+)</td><td data-label="the package">([-\d.]+)<'
+    cells = r'(?s)"by hand">([-\d.]+)<.*?"the package">([-\d.]+)<'
     by_hand, package = zip(*re.findall(cells, pages(out)["00-one-sentence"]), strict=True)
     assert len(by_hand) == 5
     assert [*map(float, by_hand)] == [*map(float, package)]
@@ -174,8 +230,7 @@ def test_ctrl_c_gives_one_line(demo, tmp_path):
 
 
 def test_a_kernel_that_dies_shows_why(tmp_path, capsys):
-    notebook = nbformat.read(NOTEBOOKS[0], 4)
-    notebook.cells = [nbformat.v4.new_code_cell("import os; os.write(2, b'no room'); os._exit(1)")]
+    notebook = notebook_of("import os; os.write(2, b'no room'); os._exit(1)")
     nbformat.write(notebook, tmp_path / "dies.ipynb")
     with pytest.raises(AlhelpersError, match="dies.ipynb: its kernel was interrupted"):
         build.execute(tmp_path / "dies.ipynb", tmp_path / "out.ipynb")
@@ -225,13 +280,14 @@ def test_text_in_a_csv_stays_text(tmp_path):
         ("why-this-parse", "log odds"),
         ("annotate", "widget-view"),
         ("your-own", "committee of five"),
+        ("your-candidates", "% saved against random choice"),
     ],
 )
 def test_the_tool_notebooks_run(demo, kernel, tmp_path, name, shows):
-    copy = {"copy": str(tmp_path / "copy")} if name == "annotate" else {}
-    build.execute(
-        ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, corpus=str(demo), **copy
-    )
+    given = {"jobs": 1} if name == "your-candidates" else {"corpus": str(demo)}
+    if name == "annotate":
+        given["copy"] = str(tmp_path / "copy")
+    build.execute(ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, **given)
     assert shows in json.dumps(
         [c.get("outputs") for c in nbformat.read(tmp_path / "out.ipynb", 4).cells]
     )

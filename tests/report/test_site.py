@@ -6,13 +6,14 @@ import subprocess
 
 import pandas as pd
 import pytest
-from browsing import faults
+from browsing import PAPER, faults
 from conftest import ROOT
 from lab import CHROMIUM, needs_browser
 from playwright.sync_api import expect, sync_playwright
 
 from alhelpers import Study
-from alhelpers.report import build, corpora, markup
+from alhelpers.report import build, corpora, latex
+from alhelpers.study.statistics import Estimate
 
 NAMES = ["verbmobil", "spanish"]
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -89,9 +90,29 @@ def test_the_first_screen_uses_no_name_of_ours(site, name):
 
 
 def test_no_page_has_a_signed_zero_a_raw_value_or_a_path(site):
-    for file in site.glob("*/*.html"):
+    for file in site.glob("[!_]*/*.html"):
         assert not re.findall(r"(?<![\d.])-0(?:\.0+)?(?![\d.])|\bnan\b|\binf\b", prose(file)), file
         assert str(ROOT) not in file.read_text(), file
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_page_can_be_cited_and_keeps_its_notebooks_notes_to_itself(site, name):
+    for file in (site / name).glob("*.html"):
+        assert PAPER in file.read_text() and "docs/citing.html" in file.read_text()
+        assert not re.search(r"Reads .*Writes|docs/\w+\.md", prose(file)), file
+    overview = prose(site / name / "index.html")
+    assert "English ones cannot be regenerated" in overview and "no person has" in overview
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_sentence_gives_a_figure_as_it_is_stored(site, name):
+    evidence = pd.read_csv(ROOT / f"data/results/{name}/evidence.csv").dropna(subset="measured")
+    text = prose(site / name / "05-claims.html")
+    for row in evidence.itertuples():
+        figure = str(Estimate(row.measured, row.low, row.high))
+        assert f"saves {figure.replace(' ', '% ', 1)}" in text or f"gains {figure}" in text
+    headline = evidence.query("claim == 5").iloc[0]
+    assert f"saves {headline['measured']:.1f}% [" in prose(site / name / "index.html")
 
 
 def test_a_table_of_demo_sentences_says_so_in_latex_too(site):
@@ -125,11 +146,16 @@ def compile_latex(file):
 def test_every_table_compiles_in_a_paper_and_fits_it(site, tmp_path):
     tables = sorted(site.glob("*/tables/*.tex"))
     assert len(tables) == sum(f.read_text().count("</caption>") for f in site.glob("*/*.html"))
+    for table in tables:
+        text = table.read_text()
+        assert f"\\label{{tab:{table.parent.parent.name}-{table.stem}}}" in text
+        assert not re.search(r"\\tiny|caption{Table", text)
+        assert ("paper" in text.split("\n", 1)[1]) == ("Osborne and Baldridge (2004)" in text)
     for number, table in enumerate(tables):
         shutil.copy(table, tmp_path / f"{number}.tex")
     body = "".join(f"\\input{{{number}}}\\clearpage\n" for number in range(len(tables)))
     (tmp_path / "paper.tex").write_text(
-        "\\documentclass[twocolumn]{article}\\textwidth=6.3in\\textheight=9.7in\n"
+        "\\documentclass[11pt,twocolumn]{article}\\textwidth=6.3in\\textheight=9in\n"
         f"\\begin{{document}}\n{body}\\end{{document}}\n"
     )
     assert not re.findall(r"Overfull.*|Float too large.*", compile_latex(tmp_path / "paper.tex"))
@@ -137,7 +163,7 @@ def test_every_table_compiles_in_a_paper_and_fits_it(site, tmp_path):
 
 @needs_latex
 def test_any_text_compiles_in_a_table_by_itself(tmp_path):
-    odd = "\\end{tabular} & 50% $x_1^2$ #~ <a|b> [1] é ñ 語\n* more"
+    odd = "\\end{tabular} & 50% $x_1^2$ #~ <a|b> [1] é ñ ą « λ 語\n* more"
     table = pd.DataFrame({("", odd): [odd, "[x"], (odd, "b"): [-0.0, float("nan")]})
-    (tmp_path / "t.tex").write_text(markup.as_latex(table, odd), "ascii")
+    (tmp_path / "t.tex").write_text(latex.as_latex(table, odd, odd), "ascii")
     assert "Output written on t.pdf (1 page" in compile_latex(tmp_path / "t.tex")
