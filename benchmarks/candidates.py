@@ -1,4 +1,4 @@
-"""How time and memory grow with a table of candidates, in two shapes, up to a million rows.
+"""How time and memory grow with a table of candidates, in two shapes.
 
 The tables are generated: each candidate has ten of 5,000 words and three measurements, and nine
 items in ten are labelled. Each is measured in a new process, on one core. Parsing the file's JSON,
@@ -54,7 +54,7 @@ def measure(file: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10**4, 10**5, 10**6])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 300_000])
     parser.add_argument("--csv", help="also write the measurements here")
     arguments, rows = parser.parse_args(), []
     for per_item in (4, 500):
