@@ -118,7 +118,7 @@ def _widths(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, str]:
     if most.sum() > _PAGE and least.sum() > 0.75 * _PAGE:
         size, whole = "scriptsize", _SMALLER_PAGE
     while widths.sum() + 1 <= whole and (widths < most).any():
-        x = np.argmax(np.where(widths < most, usual / widths, 0))  # the column with most lines
+        x = int(np.argmax(np.where(widths < most, usual / widths, 0)))  # it has the most lines
         widths[x] = min(widths[x] + 1, most[x])
     return widths, (widths < most) | cells.map(lambda cell: "\n" in cell).any().to_numpy(), size
 
