@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from lab import CHROMIUM
 from playwright.sync_api import sync_playwright
 
-PAPER = "https://aclanthology.org/N04-1012/"
+PAPER, ACE = "https://aclanthology.org/N04-1012/", "https://sweaglesw.org/linguistics/ace/"
 LOOK = """async () => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   all("details").forEach((fold) => { fold.open = true; });
@@ -43,7 +43,7 @@ def faults(site, width):
     assert seen
     for file, own in seen.items():
         found += [(file, fault) for fault in own["faults"]]
-        for link in set(own["links"]) - {PAPER}:
+        for link in set(own["links"]) - {PAPER, ACE}:
             target, anchor = _file(link), unquote(urlsplit(link).fragment)
             there = target.is_relative_to(site) and target.is_file()
             if not there or (anchor and anchor not in seen[target]["ids"]):

@@ -120,7 +120,6 @@ def _exporter() -> HTMLExporter:
         config,
         template_name="template",
         extra_template_basedirs=[str(Path(__file__).parent)],
-        exclude_anchor_links=True,
         optimistic_validation=True,
         filters={"finished": _finished},
     )
@@ -128,6 +127,8 @@ def _exporter() -> HTMLExporter:
 
 def _finished(html: str, page: Mapping[str, Any]) -> str:
     """A page's body, with its links made to hold on the site."""
+    # nbconvert's own option for this would take the headings' ids too.
+    html = re.sub(r'<a class="anchor-link".*?</a>', "", html)
     html = re.sub(r'(href="(?!\w+:)[^"]*)\.md(?=["#])', r"\1.html", html)
     if "corpus" not in page:
         return re.sub(r'(<h\d id=")([^"]*)', _as_on_github, html)
