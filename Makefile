@@ -59,13 +59,13 @@ rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RA
 mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [OUT=model.mem] [JOBS=n]
 	@$(BIN)/python -m alhelpers mem --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
 
-merge: $(READY) ## Bring annotations back: SOURCE=dir ANNOTATED=dir [OUT=merged] [FORM=versions|latest|fftb]
+merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM"
 
 audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
 
-lab: $(READY) ## Open the notebooks in JupyterLab
+lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
 test: $(DEV) ## Run the tests

@@ -17,6 +17,7 @@ from alhelpers import paths
 from alhelpers.cache import replacing
 from alhelpers.corpus import Corpus, Treebank, downloads, recovery
 from alhelpers.corpus.reading import as_corpus
+from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.scores import write_ranking
 from alhelpers.errors import AlhelpersError
 from alhelpers.study.simulation import Protocol
@@ -177,7 +178,9 @@ def suggest(
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")
     if len(chosen.table) and isinstance(chosen.treebank, Treebank):
-        print(f"Their profile is {Path(out, 'profile')}")
+        profile = str(Path(out, "profile"))
+        print(f"Their profile is {profile}")
+        print(f"To annotate it: make lab, and run annotate.ipynb with corpus = {profile!r}")
 
 
 @app.command()
@@ -213,13 +216,23 @@ def mem(corpus: Source = "", out: Out = "model.mem", jobs: Jobs = -1) -> None:
 
 @app.command()
 def merge(
-    source: Annotated[str, Option(help="The corpus from which the annotated one came.")],
-    annotated: Annotated[str, Option(help="A working copy, or a profile that suggest wrote.")],
+    source: Annotated[str, Option(help="The corpus; by default the one last suggested from.")] = "",
+    annotated: Annotated[
+        list[str] | None, Option(help="A working copy, a suggested profile, or a folder of them.")
+    ] = None,
     out: Out = "merged",
     form: Annotated[str, Option(help="versions, latest, or fftb for fftb --gold.")] = "versions",
 ) -> None:
     """Bring annotations back together with their source, as a new profile."""
-    print(alhelpers.merge(downloads.locate(source), annotated, out, form=form))
+    places = annotated or ["suggestions/profile"]
+    corpus = downloads.locate(source) if source else suggested_from(Path(places[0]).expanduser())
+    if corpus is None:
+        raise AlhelpersError(
+            f"{places[0]}: this is no batch from a corpus that is still there. Give SOURCE, the "
+            "corpus, and ANNOTATED, the working copy."
+        )
+    print(alhelpers.merge(corpus, places, out, form=form))
+    print("For the next batch: make suggest", shlex.quote(f"CORPUS={out}"))
 
 
 @app.command()

@@ -6,10 +6,11 @@ import gzip
 import hashlib
 import os
 import pickle
-import tempfile
+import shutil
+import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -17,8 +18,10 @@ from typing import Any
 
 import joblib
 import platformdirs
+from filelock import FileLock
 
 FULL = "The disk is full. Free some space, and run the same command again"
+_DRAFT = ".draft-"
 
 
 def folder() -> Path:
@@ -72,12 +75,34 @@ def save(path: Path | None, value: Any) -> None:
 
 
 @contextmanager
+def scratch_in(parent: Path) -> Iterator[Path]:
+    """A hidden folder for a while. Those that killed processes left there are removed."""
+    for left in parent.glob(f"{_DRAFT}*/"):
+        with suppress(OSError), _owning(left):  # a live process still holds its lock
+            pass
+    with _owning(parent / f"{_DRAFT}{uuid.uuid4().hex[:12]}") as scratch:
+        scratch.mkdir()
+        yield scratch
+
+
+@contextmanager
+def _owning(scratch: Path) -> Iterator[Path]:
+    lock = scratch.with_suffix(".lock")
+    with FileLock(lock, timeout=0):
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            lock.unlink(missing_ok=True)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write. It replaces `path` whole on success, and never in part."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
-            draft = Path(scratch, path.name)
+        with scratch_in(path.parent) as scratch:
+            draft = scratch / path.name
             yield draft
             draft.replace(path)
     except OSError as error:

@@ -52,6 +52,18 @@ class RandomForest:
         return self.add(f"hd-{name}", 3, start, end, daughters)
 
 
+def one_word(rules):
+    """The edges of a forest with a tree for each of these numbers."""
+    span = {"e-status": 1, "e-start": 0, "e-end": 1}
+    edges = [("drips", 0, []), ("drip", 1, [1])]
+    for k in rules:
+        edges += [(f"rule{k}", 3, [2]), ("root", 4, [len(edges) + 1])]
+    return [
+        span | {"e-id": key, "e-label": label, "e-type": kind, "e-daughters": listed(daughters)}
+        for key, (label, kind, daughters) in enumerate(edges, 1)
+    ]
+
+
 def listed(ids):
     return f"({' '.join(map(str, ids))})" if ids else ""
 

@@ -77,7 +77,7 @@ class Lab:
     def run(self, **parameters):
         self.start(**parameters)
         expect(self.panel).to_contain_text("Decisions spent: 0")
-        self.panel.evaluate("panel => panel.scrollIntoView()")
+        expect(self.button("Accept")).to_be_in_viewport(ratio=1)
         self.settle()
         return self.panel
 
@@ -97,8 +97,16 @@ class Lab:
 
     def go_to(self, item):
         self.tab("Finished")
-        self.panel.get_by_label("Item id").fill(str(item))
-        self.click("Go to")
+        self.enter("Item id", str(item))
+
+    def enter(self, box, text):
+        self.panel.get_by_label(box).fill(text)
+        self.panel.get_by_label(box).press("Enter")
+        self.settle()
+
+    def choose(self):
+        self.panel.locator(".option:not(.on-show)").first.click()
+        self.settle()
 
     @property
     def item(self):

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, NO, YES
+from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, YES
 from alhelpers.corpus.trees import Tree
+from alhelpers.corpus.words import Words
 
 # Values of d-type. FFTB passes over the first two kinds, which are our own.
 OTHER, ENTRY, LEXICAL_TYPE, RULE, CHAIN = -1, 0, 2, 3, 7
@@ -22,6 +23,11 @@ class Discriminant(NamedTuple):
         """Its columns in the `decision` table."""
         kind = LEXICAL_TYPE if self.lexical else RULE
         return {"d-type": kind, "d-key": self.name, "d-start": self.start, "d-end": self.end}
+
+
+class Contrast(NamedTuple):
+    words: str  # empty at a root symbol
+    names: list[list[str]]  # for each tree, what it has over those words, and some other lacks
 
 
 def discriminants(derivations: Sequence[Tree]) -> tuple[list[Discriminant], np.ndarray]:
@@ -67,6 +73,24 @@ def differences(derivations: Sequence[Tree]) -> tuple[list[Discriminant], np.nda
     return found + more, np.hstack([holds, has])
 
 
+def contrasts(derivations: Sequence[Tree], words: Words) -> list[Contrast]:
+    """What tells some trees apart, span by span."""
+    found, holds = differences(derivations)
+    spans: dict[tuple[int, int], Contrast] = {}
+    for (start, end, name, _), has in zip(found, holds.T, strict=True):
+        if (start, end) not in spans:
+            spans[start, end] = Contrast(words.between(start, end), [[] for _ in derivations])
+        for k in np.flatnonzero(has):
+            spans[start, end].names[k].append(name)
+    return [spans[span] for span in sorted(spans)]
+
+
+def spell_out(found: Sequence[Contrast], tree: int) -> str:
+    """One tree's side, such as: hd-cmp_u_c [on Monday]; n_-_c_le [Monday]"""
+    names = (f"{name} [{words}]" for words, own in found for name in own[tree])
+    return "; ".join(name.removesuffix(" []") for name in names)
+
+
 def marks(found: Iterable[Discriminant]) -> set[tuple[int, int, str]]:
     """The nodes that they name, as `draw` takes them."""
     return {(d.start, d.end, name) for d in found for name in d.name.split("@")}
@@ -104,11 +128,11 @@ def for_fftb(
         given = Discriminant(row["d-start"], row["d-end"], row["d-key"], row["d-type"] != RULE)
         if row["d-type"] not in (LEXICAL_TYPE, RULE) or given not in found:
             rows.append(dict(row))
-        elif given.lexical and row["d-state"] == YES:
+        elif given.lexical and row["d-state"] in (YES, INFERRED_YES):
             rows.append({**row, "d-type": ENTRY})
         else:
             rows.append(dict(row))
-            left &= holds[:, found.index(given)] == (row["d-state"] != NO)
+            left &= holds[:, found.index(given)] == (row["d-state"] in (YES, INFERRED_YES))
     for k in sorted(range(len(found)), key=lambda k: (found[k].lexical, not holds[chosen, k])):
         yes = holds[chosen, k]
         if (holds[left, k] != yes).any() and not (yes and found[k].lexical):
@@ -129,26 +153,3 @@ def inferred(chain: Sequence[Tree]) -> dict[str, Any]:
     """A row of the `decision` table that confirms a chain, at no cost."""
     where = {"d-start": chain[0].start, "d-end": chain[0].end, "d-state": INFERRED_YES}
     return where | {"d-type": CHAIN, "d-key": "@".join(node.label for node in chain)}
-
-
-class Tokens:
-    """A sentence's tokens, from the narrowest leaves that its parses have."""
-
-    def __init__(self, derivations: Iterable[Tree]):
-        leaves = {(n.start, n.end, n.form) for tree in derivations for n in tree.leaves()}
-        self._at: dict[int, str] = {}
-        for start, end, form in sorted(leaves, key=lambda leaf: (leaf[1] - leaf[0], leaf)):
-            places, parts = range(start, end), form.split()
-            if len(parts) != len(places):  # then it can be told only as a whole
-                whole = not any(place in self._at for place in places)
-                parts = [form if whole and place == start else "" for place in places]
-            for place, part in zip(places, parts, strict=True):
-                self._at.setdefault(place, part)
-
-    def between(self, start: int, end: int) -> str:
-        return " ".join(w for place, w in sorted(self._at.items()) if w and start <= place < end)
-
-
-def words(derivation: Tree, start: int, end: int) -> str:
-    """The words that a span covers."""
-    return Tokens([derivation]).between(start, end)

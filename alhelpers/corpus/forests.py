@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
-from itertools import product
+from functools import cache
+from itertools import pairwise, product
 from math import prod
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from delphin import tsdb
 
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.profile import RESTORE, Profile
-from alhelpers.corpus.trees import MAX_DEPTH
+from alhelpers.corpus.trees import MAX_DEPTH, Tree
 from alhelpers.errors import AlhelpersError
 
 TOKEN, ENTRY, ROOT = 0, 1, 4  # values of e-type; 2 and 3 are rules
@@ -30,6 +31,12 @@ class Edge(NamedTuple):
     alternates: tuple[int, ...]  # whoever names this edge means it or any of these
 
 
+class _Size(NamedTuple):
+    trees: int
+    height: int  # of the tallest
+    tokens: int  # under the widest
+
+
 class Forest:
     """One sentence's edges, by id. `count` is its number of trees, found without listing them."""
 
@@ -38,8 +45,9 @@ class Forest:
         self._roots = sorted(
             k for k, e in edges.items() if e.kind == ROOT and e.status & _CONNECTED
         )
-        self._measured: dict[int, tuple[int, int]] = {}
-        self.count = sum(self._measure(root, ())[0] for root in self._roots)
+        self._measured: dict[int, _Size] = {}
+        self._tokens = sum(edge.kind == TOKEN for edge in edges.values())
+        self.count = sum(self._measure(root, ()).trees for root in self._roots)
 
     def derivations(self, tokens: bool = False) -> list[str]:
         """Every tree as UDF, in alphabetical order. With `tokens`, it is written as FFTB does."""
@@ -48,30 +56,57 @@ class Forest:
             return sorted(plain)
         return [full for _, full in sorted(zip(plain, self._list(tokens=True), strict=True))]
 
-    def results(self) -> list[Result]:
-        return [Result(k, tsdb.escape(text), "", "") for k, text in enumerate(self.derivations())]
+    def results(self, tokens: bool = False) -> list[Result]:
+        texts = self.derivations(tokens)
+        return [Result(k, tsdb.escape(text), "", "") for k, text in enumerate(texts)]
 
-    def _measure(self, key: int, above: tuple[int, ...]) -> tuple[int, int]:
-        """How many trees the edge and its alternates head, and the height of the tallest."""
+    def has(self, tree: Tree) -> bool:
+        """Whether one of its trees has these names and this shape, under any root symbol."""
+
+        @cache
+        def heads(key: int, node: Tree) -> bool:
+            edge = self.edges[key]
+            below = () if edge.kind == ENTRY else edge.daughters
+            named = (edge.label.lower(), len(below)) == (
+                node.entry or node.label,
+                len(node.children),
+            )
+            if named and all(map(heads, below, node.children)):
+                return True
+            return any(heads(other, node) for other in edge.alternates)
+
+        top = tree.children[0] if tree.start < 0 else tree
+        return any(heads(key, top) for root in self._roots for key in self.edges[root].daughters)
+
+    def _measure(self, key: int, above: tuple[int, ...]) -> _Size:
+        """Of the trees that the edge and its alternates head."""
         if key not in self.edges:
             raise ValueError(f"edge {above[-1]} names the edge {key}, which is missing")
         if key in above:
             raise ValueError(f"edge {key} lies below itself, so the forest has a cycle")
-        if len(above) + self._measured.get(key, (0, 0))[1] > MAX_DEPTH:
+        if len(above) + self._measured.get(key, _Size(0, 0, 0)).height > MAX_DEPTH:
             raise ValueError(f"it has a tree over the depth limit of {MAX_DEPTH}")
         if key not in self._measured:
             edge, path = self.edges[key], (*above, key)
             below = [self._measure(daughter, path) for daughter in edge.daughters]
+            own = _Size(1, 1, 1)
             if edge.kind != TOKEN:
-                kinds = {self.edges[daughter].kind == TOKEN for daughter in edge.daughters}
-                if kinds != {edge.kind == ENTRY}:
-                    raise ValueError(f"edge {key} lacks the daughters that its type needs")
-            own = prod(count for count, _ in below), 1 + max((h for _, h in below), default=0)
-            counts, heights = zip(
-                own, *(self._measure(a, path) for a in edge.alternates), strict=True
-            )
-            self._measured[key] = sum(counts), max(heights)
+                trees, heights, tokens = zip(*below, strict=True) if below else ((), (0,), ())
+                own = _Size(prod(trees), 1 + max(heights), sum(tokens))
+                self._check(key, own)
+            others = (self._measure(other, path) for other in edge.alternates)
+            trees, heights, tokens = zip(own, *others, strict=True)
+            self._measured[key] = _Size(sum(trees), max(heights), max(tokens))
         return self._measured[key]
+
+    def _check(self, key: int, size: _Size) -> None:
+        edge = self.edges[key]
+        daughters = [self.edges[daughter] for daughter in edge.daughters]
+        if {daughter.kind == TOKEN for daughter in daughters} != {edge.kind == ENTRY}:
+            raise ValueError(f"edge {key} lacks the daughters that its type needs")
+        # ACE can misplace a span, so spans alone would not keep a tree from doubling at each edge.
+        if size.tokens > self._tokens or any(a.end > b.start for a, b in pairwise(daughters)):
+            raise ValueError(f"in edge {key}, the daughters' spans overlap")
 
     def _list(self, tokens: bool) -> list[str]:
         known: dict[int, list[str]] = {}

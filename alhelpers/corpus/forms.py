@@ -26,8 +26,10 @@ def write(
         new = [s.at(p, highest[p] + k) for p in added for k, s in enumerate(added[p], 1)]
         replaced = set()
     else:  # FFTB takes the first row that it finds for a sentence, whatever its version
-        several = {p: own for p, own in saves.read_saves(copy, forest).items() if len(own) > 1}
-        latest = several | dict(added)
+        held = saves.read_saves(copy, forest)
+        latest = {p: own for p, own in held.items() if len(own) > 1}
+        latest |= {p: held.get(p, []) + own for p, own in added.items()}
+        saves.keep_replaced(copy, {p: own[:-1] for p, own in latest.items()})
         new, replaced = [own[-1].at(p, 1) for p, own in latest.items()], set(latest)
     for table in Save._fields if forest else saves.TABLES:
         kept = [

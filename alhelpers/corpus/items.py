@@ -9,8 +9,8 @@ from alhelpers.corpus.inventory import MAX_PARSES, Inventory, check_known, take_
 from alhelpers.corpus.profile import Profile
 from alhelpers.errors import AlhelpersError
 
-UNMATCHED = "preferred tree not in the forest"
-REASONS = ("no parse", "one parse", f"over {MAX_PARSES}", "rejected", OPEN, "several preferred")
+ONE, UNMATCHED = "one parse", "preferred tree not in the forest"
+REASONS = ("no parse", ONE, f"over {MAX_PARSES}", "rejected", OPEN, "several preferred")
 
 
 class Section(NamedTuple):
@@ -88,7 +88,7 @@ def _status(parses: int, annotation: Annotation) -> str:
     if annotation.active == REJECTED:
         return "rejected"
     if parses < 2:
-        return "one parse" if parses == 1 else "no parse"
+        return ONE if parses == 1 else "no parse"
     if parses > MAX_PARSES:
         return f"over {MAX_PARSES}"
     if annotation.active > 1 or len(annotation.preferred) > 1:

@@ -1,21 +1,25 @@
 """A sentence's saved annotations as whole records, to be compared and moved between profiles."""
 
 import hashlib
+import json
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from delphin import tsdb
 
+from alhelpers.cache import replacing
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import NO, NOT_ANNOTATED, REJECTED, YES, read_annotations
 from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.profile import Profile, unescape
 from alhelpers.corpus.writing import Row
+from alhelpers.errors import AlhelpersError
 
 Record = dict[str, str]  # by column, and still escaped
 TABLES = ("tree", "decision", "preference")
+REPLACED = "replaced.jsonl"  # the earlier saves of a profile whose tables hold one for each item
 
 
 class Save(NamedTuple):
@@ -103,6 +107,41 @@ def read_saves(
     return dict(saves)
 
 
+def histories(profile: Profile, forest: bool) -> dict[int, list[Save]]:
+    """As `read_saves`, and with those that were replaced in the tables."""
+    earlier, held = read_replaced(profile), read_saves(profile, forest)
+    return {p: earlier.get(p, []) + held.get(p, [OPEN]) for p in earlier.keys() | held.keys()}
+
+
+def read_replaced(profile: Profile) -> dict[int, list[Save]]:
+    file, found = profile.path / REPLACED, defaultdict(list)
+    lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
+    for place, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                row = json.loads(line)
+                found[row["parse-id"]].append(Save(*(row[table] for table in Save._fields)))
+        except (ValueError, LookupError, TypeError):
+            raise AlhelpersError(
+                f"{file}, line {place}: it is damaged. The current annotations are intact: "
+                "delete that line."
+            ) from None
+    return found
+
+
+def keep_replaced(profile: Profile, saves: Mapping[int, list[Save]]) -> None:
+    """Add to those that `read_replaced` gives."""
+    rows = [
+        {"parse-id": parse_id} | save._asdict()
+        for parse_id, own in (*read_replaced(profile).items(), *saves.items())
+        for save in own
+        if save.digest
+    ]
+    if rows:
+        with replacing(profile.path / REPLACED) as draft:
+            draft.write_text("".join(json.dumps(row) + "\n" for row in rows), "ascii")
+
+
 def highest_versions(profile: Profile, parses: Container[int]) -> dict[int, int]:
     """In any table, since decisions on an item that was never finished must not join a new save."""
     highest: dict[int, int] = defaultdict(int)
@@ -128,6 +167,14 @@ def as_fields(records: Iterable[Record], fields: tsdb.Fields) -> list[list[str]]
     return [[record.get(name, default) for name, default in blank.items()] for record in records]
 
 
+def copy_items(profile: Profile, ids: Collection[int], path: Path) -> None:
+    """Write a profile with these items alone, and all their saves."""
+    writing.copy_items(profile, ids, path)
+    parses = {parse for parse, item in profile.rows("parse", "parse-id", "i-id") if item in ids}
+    replaced = {parse: own for parse, own in read_replaced(profile).items() if parse in parses}
+    keep_replaced(Profile(path, profile.name), replaced)
+
+
 def copy_for_saving(profile: Profile, forest: bool, path: Path, *also: str) -> Profile:
     """A copy in which the tables of a save, and any named `also`, are plain."""
     tables = (*Save._fields, *also) if forest else (*TABLES, *also)
@@ -138,4 +185,6 @@ def copy_for_saving(profile: Profile, forest: bool, path: Path, *also: str) -> P
             for parse_id, save in read_annotations(profile).items()
         ]
         writing.write_tables(path, {"tree": rows}, schema)
-    return Profile(path, profile.name)
+    copy = Profile(path, profile.name)
+    keep_replaced(copy, read_replaced(profile))
+    return copy

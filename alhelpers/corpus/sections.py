@@ -18,8 +18,11 @@ _TABLES = ("relations", "item", "item.gz", "result", "result.gz")
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
-def find_profiles(path: str | Path) -> list[Profile]:
-    """The profiles at `path`: itself, those below it, or the members of a virtual profile."""
+def find_profiles(path: str | Path, copies: bool = False) -> list[Profile]:
+    """The profiles at `path`: itself, those below it, or the members of a virtual profile.
+
+    With `copies`, working copies and suggestions count at any depth.
+    """
     if not isinstance(path, str | PathLike) or is_table(path):
         given = path if isinstance(path, str | PathLike) else type(path).__name__
         raise AlhelpersError(
@@ -39,16 +42,20 @@ def find_profiles(path: str | Path) -> list[Profile]:
     if (path / "virtual").is_file():
         folders = _members(path / "virtual")
     else:
-        folders = list(_search(path, set()))
+        folders = list(_search(path, set(), copies))
     if not folders:
         raise AlhelpersError(
             f"{path}: no profile here, as neither it nor a subfolder has a `relations` file. "
             "Give a profile, or a folder above the profiles."
         )
+    return named(folders)
+
+
+def named(folders: list[Path]) -> list[Profile]:
     return [Profile(folder, _name(folder, folders)) for folder in folders]
 
 
-def _search(folder: Path, above: set[Path]) -> Iterator[Path]:
+def _search(folder: Path, above: set[Path], copies: bool) -> Iterator[Path]:
     if tsdb.is_database_directory(folder):
         yield folder
     elif any((folder / table).is_file() for table in _TABLES):
@@ -59,12 +66,12 @@ def _search(folder: Path, above: set[Path]) -> Iterator[Path]:
     elif folder.resolve() not in above:  # a link may lead back up
         for child in sorted(folder.iterdir()):
             ours = (child / SUGGESTED).is_file() or (child / WORKING_COPY).is_file()
-            if ours and (above or not tsdb.is_database_directory(child)):
+            if ours and not copies and (above or not tsdb.is_database_directory(child)):
                 continue
             if (child / OUTPUT).is_file():
                 continue
             if child.is_dir() and not child.name.startswith("."):
-                yield from _search(child, above | {folder.resolve()})
+                yield from _search(child, above | {folder.resolve()}, copies)
 
 
 def _name(folder: Path, folders: list[Path]) -> str:
@@ -76,7 +83,17 @@ def _name(folder: Path, folders: list[Path]) -> str:
 
 
 def _members(virtual: Path) -> list[Path]:
-    names = re.findall(r'"([^"]+)"', virtual.read_text("utf-8-sig", "replace"))
+    names = []
+    for number, line in enumerate(virtual.read_text("utf-8-sig", "replace").splitlines(), 1):
+        # As in Lisp, which reads this file in [incr tsdb()], a semicolon starts a comment.
+        for name, stray in re.findall(r'"([^"]+)"|;.*|(\S+)', line):
+            if stray:
+                raise AlhelpersError(
+                    f"{virtual}, line {number}: {stray} is not in double quotes. Quote a "
+                    "member's name, and put a semicolon before a comment."
+                )
+            if name:
+                names.append(name)
     folders = {name: virtual.parent.parent / name for name in names}
     missing = [name for name, folder in folders.items() if not tsdb.is_database_directory(folder)]
     if missing or not names:

@@ -13,9 +13,9 @@ from alhelpers.corpus import writing
 from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.inventory import MAX_PARSES, REPARSE
-from alhelpers.corpus.items import REASONS, UNMATCHED, Section, read_section
+from alhelpers.corpus.items import REASONS, UNMATCHED, read_section
 from alhelpers.corpus.parses import Result, stream_results
-from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.errors import AlhelpersError
 
@@ -46,8 +46,8 @@ class Treebank(Corpus):
         """The items with parses to choose from, whatever their annotation."""
         return self.items.query(f"2 <= stored <= parses <= {MAX_PARSES}")
 
-    def find(self, item: int, section: str = "") -> int:
-        """The row label of the item with this id, which must have parses to choose from."""
+    def find(self, item: int, section: str = "", least: int = 2) -> int:
+        """The row label of the item with this id, which must have at `least` so many parses."""
         found = self.items[self.items["id"] == item]
         if section:
             found = found[found["section"] == section]
@@ -56,10 +56,10 @@ class Treebank(Corpus):
                 f"{self.path}: {len(found)} items have the id {item}. Give an id from the `item` "
                 f"table, and its section if need be ({', '.join(self.profiles)})."
             )
-        if found.index[0] not in self.ambiguous.index:
+        if not least <= found["stored"].item() <= found["parses"].item() <= MAX_PARSES:
             raise AlhelpersError(
                 f"{self.path}: item {item} has no rivals to rank ({found['status'].item()}). "
-                f"Give an item with 2 to {MAX_PARSES} parses."
+                f"Give an item with {least} to {MAX_PARSES} parses."
             )
         return int(found.index[0])
 
@@ -74,13 +74,19 @@ class Treebank(Corpus):
                 f"{path}: it would become a section of the corpus. Put it elsewhere."
             )
 
-    def results(self, items: pd.DataFrame) -> Iterator[tuple[int, list[Result]]]:
-        """Stream the parses of some rows of `self.items`, as (row label, results by id)."""
+    def results(
+        self, items: pd.DataFrame, tokens: bool = False
+    ) -> Iterator[tuple[int, list[Result]]]:
+        """Stream the parses of some rows of `self.items`, as (row label, results by id).
+
+        A forest's trees come with their `tokens` only if those are asked for.
+        """
         for section, rows in items.groupby("section", sort=False):
             wanted = dict(zip(rows["parse_id"], rows.index, strict=True))
             if section in self.forests:
                 for parse_id, forest in stream_forests(self.profiles[str(section)], wanted):
-                    yield wanted[parse_id], forest.results() if forest.count <= MAX_PARSES else []
+                    small = forest.count <= MAX_PARSES
+                    yield wanted[parse_id], forest.results(tokens) if small else []
                 continue
             sizes = dict(zip(rows["parse_id"], rows["stored"], strict=True))
             pending: dict[int, list[Result]] = defaultdict(list)
@@ -99,16 +105,24 @@ class Treebank(Corpus):
 
 def read_treebank(path: str | Path) -> Treebank:
     """Read a profile, a folder of profiles, or a virtual profile. None of them is changed."""
-    profiles = find_profiles(path)
-    sections = {profile.name: read_section(profile) for profile in profiles}
-    rows = [item for section in sections.values() for item in section.items]
-    forests = tuple(name for name, section in sections.items() if section.forest)
-    if not forests and not any(row["stored"] > 1 for row in rows):
+    treebank = of_profiles(path, find_profiles(path))
+    if not treebank.forests and not any(treebank.items["stored"] > 1):
+        first = next(iter(treebank.profiles.values()))
         raise AlhelpersError(
-            f"{profiles[0].file('result')}: no item has more than one parse, so the profile is "
+            f"{first.file('result')}: no item has more than one parse, so the profile is "
             f"thinned or was never parsed. {REPARSE}"
         )
-    _refuse_copies({profile: sections[profile.name] for profile in profiles})
+    _refuse_copies(treebank)
+    return treebank
+
+
+def of_profiles(path: str | Path, profiles: list[Profile]) -> Treebank:
+    """Any profiles, even if they could not be studied together."""
+    sections = {profile.name: read_section(profile) for profile in profiles}
+    rows = [item for section in sections.values() for item in section.items]
+    if not rows:
+        raise AlhelpersError(f"{profiles[0].file('item')}: there is no item. {RESTORE}")
+    forests = tuple(name for name, section in sections.items() if section.forest)
     digests = sorted(section.digest for section in sections.values())
     return Treebank(
         Path(path).expanduser().resolve(),
@@ -128,11 +142,11 @@ def as_treebank(corpus: str | Path | Corpus) -> Treebank:
     return read_treebank(corpus.path if isinstance(corpus, Corpus) else corpus)
 
 
-def _refuse_copies(sections: dict[Profile, Section]) -> None:
+def _refuse_copies(treebank: Treebank) -> None:
     """With a section twice in the corpus, its test sentences would also be trained on."""
     contents = {
-        profile: {(item["id"], item["text"]) for item in section.items}
-        for profile, section in sections.items()
+        treebank.profiles[str(name)]: set(zip(items["id"], items["text"], strict=True))
+        for name, items in treebank.items.groupby("section")
     }
     for (one, ours), (other, theirs) in combinations(contents.items(), 2):
         shared = len(ours & theirs)

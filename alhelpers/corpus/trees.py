@@ -82,9 +82,14 @@ def read_derivation(text: str) -> Tree:
     if tree := _read_plain(text, _UDF_NODE, _derivation_node):
         return tree
     try:
-        return _from_udf(derivation.from_string(_DECIMAL_COMMA.sub(r"\1.", text.strip())))
+        return _from_udf(read_udf(text))
     except (PyDelphinException, ValueError, IndexError, TypeError, AttributeError) as error:
         raise ValueError("its derivation is not well-formed UDF") from error
+
+
+def read_udf(text: str) -> derivation.Derivation:
+    """PyDelphin's reading, which keeps the tokens."""
+    return derivation.from_string(_DECIMAL_COMMA.sub(r"\1.", text.strip()))
 
 
 def _from_udf(node: Any) -> Tree:

@@ -11,7 +11,9 @@ import pandas as pd
 from delphin import tsdb
 
 from alhelpers.corpus import Corpus, Treebank
+from alhelpers.corpus.annotations import Annotation, read_annotations
 from alhelpers.corpus.base import OPEN, USABLE
+from alhelpers.corpus.items import ONE
 from alhelpers.corpus.profile import Profile
 from alhelpers.desk.ranker import Ranker
 from alhelpers.features import packing
@@ -47,8 +49,13 @@ class Advisor:
             feature_sets = ranker.feature_sets_for(treebank)
         self.features = features_of(treebank, rows, jobs, feature_sets)
         self._models = ranker.models_for(treebank, self.features) if ranker else None
+        self._visible = rows[VISIBLE].reset_index(drop=True)
+        if isinstance(treebank, Treebank):
+            rows = pd.concat([rows, _with_one_parse(treebank)])
         self.items = rows.reset_index(names="label")
-        self.open = set(np.flatnonzero(self.items["status"] == OPEN).tolist())
+        waiting = self.items[self.items["status"] == OPEN]
+        self.open = set(waiting.index[waiting["parses"] > 1].tolist())
+        self.unchecked = set(waiting.index.tolist()) - self.open  # with one parse, right or wrong
         done = list(self.items[self.items["status"] != OPEN].itertuples())
         self._in_decisions = isinstance(treebank, Treebank)
         if isinstance(treebank, Treebank):
@@ -58,7 +65,6 @@ class Advisor:
         self.finished = {item.Index: item.status for item in done}
         self.annotated = {i.Index: (i.gold_rank, i.cost) for i in done if i.status == USABLE}
         self._ensemble = Ensemble(self.features.matrices, models=self._models)
-        self._visible = self.items[VISIBLE]
         self._memo: dict[str, Any] = {}
 
     @property
@@ -81,11 +87,12 @@ class Advisor:
 
     def settle(self, row: int, status: str, annotation: tuple[int, int] | None = None) -> None:
         """Take note of a save. A usable sentence has an `annotation`."""
-        self.open.discard(row)
+        waiting = self.open if self.items.at[row, "parses"] > 1 else self.unchecked
+        waiting.discard(row)
         self.finished.pop(row, None)
         self.annotated.pop(row, None)
         if status == OPEN:
-            self.open.add(row)
+            waiting.add(row)
         else:
             self.finished[row] = status
         if annotation:
@@ -121,6 +128,18 @@ class Advisor:
         before = Ensemble(now.matrices).learn(now.sentences[:-WINDOW], now.gold[:-WINDOW])
         tops = [model.predict("product", rows).best() for model in (before, now)]
         return 100 * float(np.mean(tops[0] != tops[1]))
+
+
+def _with_one_parse(treebank: Treebank) -> pd.DataFrame:
+    """They teach nothing, and have no features. Those that nobody has accepted are open."""
+    items = treebank.items.query("stored == parses == 1")
+    saved = {name: read_annotations(treebank.profiles[name]) for name in set(items["section"])}
+    accepted = [
+        bool(saved[item.section].get(item.parse_id, Annotation()).preferred)
+        for item in items.itertuples()
+    ]
+    waiting = (items["status"] == ONE) & ~np.array(accepted, bool)
+    return items.assign(status=items["status"].mask(waiting, OPEN))
 
 
 def _save_order(profile: Profile) -> dict[int, tuple[datetime, int]]:

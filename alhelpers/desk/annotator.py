@@ -2,18 +2,24 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus import Parse
+from alhelpers.corpus import Parse, read_treebank
+from alhelpers.corpus.annotations import NO, YES
 from alhelpers.corpus.base import OPEN, USABLE
+from alhelpers.corpus.grammar import Grammar, read_grammar
+from alhelpers.corpus.items import ONE
 from alhelpers.corpus.saves import Save
-from alhelpers.desk import suggestions
+from alhelpers.corpus.words import Words
+from alhelpers.desk import usage
 from alhelpers.desk.advisor import Advisor
-from alhelpers.desk.narrowing import Narrowing
+from alhelpers.desk.narrowing import Narrowing, moments
+from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.ranker import Ranker, train
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.errors import AlhelpersError
@@ -27,6 +33,8 @@ class _Done(NamedTuple):
     row: int
     narrowing: Narrowing
     before: tuple[Save, str, tuple[int, int] | None]  # the save, status and annotation until then
+    moment: int
+    examples: usage.Usage  # in the tree that was accepted
 
 
 class Annotator:
@@ -35,6 +43,7 @@ class Annotator:
     `narrowing` is the current sentence's state, or None when no sentence is on offer. The trees
     are ranked by what `corpus` has annotated, or else by `ranker`: a `Ranker`, its file, or a
     corpus to train one on. For a profile that `suggest` wrote, that is by default its source.
+    `grammar` is a folder or a file of TDL, whose docstrings explain the names in the trees.
     """
 
     def __init__(
@@ -45,9 +54,11 @@ class Annotator:
         batch: int = 20,
         jobs: int = -1,
         ranker: Ranker | str | Path | None = None,
+        grammar: str | Path = "",
     ):
         if batch < 1:
             raise AlhelpersError(f"A batch of {batch} is too small. Give one or more.")
+        self.grammar = read_grammar(grammar) if grammar else Grammar()
         self.batch, self.jobs, self.copy = batch, jobs, WorkingCopy(corpus, copy)
         self.narrowing: Narrowing | None = None
         self.skipped: set[int] = set()
@@ -57,11 +68,9 @@ class Annotator:
         self._reading: Future | None = None
         self._begun: dict[int, Narrowing] = {}
         try:
-            ranker = ranker or suggestions.origin(self.copy.source or self.copy.path)
-            if isinstance(ranker, str | Path):
-                path = Path(ranker).expanduser()
-                ranker = train(path, jobs=jobs) if path.is_dir() else Ranker.load(path)
-            self.advisor = Advisor(self.copy.treebank, jobs, ranker=ranker)
+            self.corpus = suggested_from(self.copy.source or self.copy.path)  # if this is a batch
+            self._annotated = [self.copy.treebank]
+            self.advisor = Advisor(self.copy.treebank, jobs, ranker=self._ranker(ranker))
             self._advance()
         except BaseException:
             self.close()
@@ -111,19 +120,30 @@ class Annotator:
     @property
     def undoes(self) -> str:
         """What `undo` would take back, if anything."""
-        if self.narrowing and self.narrowing.undoes:
-            return self.narrowing.undoes
+        if (row := self._last_narrowed()) is not None:
+            elsewhere = "" if self._queue[:1] == [row] else f" in item {self._id(row)}"
+            return self._begun[row].undoes + elsewhere
         if self._history:
-            action, row, *_ = self._history[-1]
-            return f"the {action} of item {self.advisor.items.at[row, 'id']}"
+            return f"the {self._history[-1].action} of item {self._id(self._history[-1].row)}"
         return ""
+
+    def examples(self) -> usage.Usage:
+        """Examples of each name in the sentences that are annotated now."""
+        texts = self.advisor.items["text"]
+        saved = {texts[done.row]: done.examples for done in self._history if done.action != "skip"}
+        earlier = {n: [e for e in own if e.text not in saved] for n, own in self._usage.items()}
+        return usage.joined([earlier, *saved.values()])
 
     def accept(self) -> None:
         """Save the parse that is shown as the preferred one."""
         narrowing, rows, before = self._current(), self._current().rows(), self._state()
         result = self.parses[narrowing.shown].result.id
         self.copy.save(*self._place(self._queue[0]), result, rows, self._started)
-        self.advisor.settle(self._queue[0], USABLE, (narrowing.shown, len(rows) + 1))
+        if len(self.parses) == 1:
+            self.advisor.settle(self._queue[0], ONE)
+        else:
+            cost = 1 + sum(row["d-state"] in (YES, NO) for row in rows)
+            self.advisor.settle(self._queue[0], USABLE, (narrowing.shown, cost))
         self._finish("accept", before)
 
     def reject(self) -> None:
@@ -141,17 +161,24 @@ class Annotator:
         self.skipped.clear()
         self._advance()
 
+    def offer_unambiguous(self) -> None:
+        """Go on with the open sentences that have one parse, which only needs checking."""
+        self._queue += sorted(self.advisor.unchecked - set(self._queue))
+        self._advance()
+
     def go_to(self, item: int, section: str = "") -> None:
         """Open the item with this id. A finished one shows its saved tree and answers."""
-        label = self.copy.treebank.find(item, section)
+        label = self.copy.treebank.find(item, section, least=1)
         self._put_first(self.advisor.items["label"].tolist().index(label))
 
     def undo(self) -> None:
-        """Take back the last step in this sentence, or else the last accept, reject or skip."""
-        if self.narrowing and self.narrowing.undoes:
-            self.narrowing.undo()
+        """Take back the last action, and show the sentence on which it was taken."""
+        if (row := self._last_narrowed()) is not None:
+            if self._queue[:1] != [row]:
+                self._put_first(row)
+            self._begun[row].undo()
         elif self._history:
-            action, row, narrowing, (save, status, annotation) = self._history[-1]
+            action, row, narrowing, (save, status, annotation), *_ = self._history[-1]
             if action != "skip":
                 self.copy.put(*self._place(row), save)
                 self.advisor.settle(row, status, annotation)
@@ -163,6 +190,31 @@ class Annotator:
 
     def close(self) -> None:
         self.copy.close()
+
+    def _ranker(self, given: Ranker | str | Path | None) -> Ranker | None:
+        if isinstance(given, Ranker):
+            return given
+        if given and not Path(given).expanduser().is_dir():
+            return Ranker.load(given)
+        if not (corpus := given or self.corpus):
+            return None
+        self._annotated.append(treebank := read_treebank(corpus))
+        if not given and treebank.having(USABLE).empty:  # the first batch has only itself
+            return None
+        return train(treebank, jobs=self.jobs)
+
+    @cached_property
+    def _usage(self) -> usage.Usage:
+        return usage.joined(map(usage.in_treebank, self._annotated))
+
+    def _last_narrowed(self) -> int | None:
+        """The row of the last action, if that was an answer or a change of tree."""
+        saved = self._history[-1].moment if self._history else -1
+        later = {own.moment: row for row, own in self._begun.items() if own.moment > saved}
+        return later[max(later)] if later else None
+
+    def _id(self, row: int) -> int:
+        return int(self.advisor.items["id"][row])
 
     def _current(self) -> Narrowing:
         if self.narrowing is None:
@@ -179,7 +231,12 @@ class Annotator:
 
     def _finish(self, action: str, before: tuple[Save, str, tuple[int, int] | None]) -> None:
         narrowing, row = self._current(), self._queue.pop(0)
-        self._history.append(_Done(action, row, self._begun.pop(row), before))
+        examples: usage.Usage = {}
+        if action == "accept":
+            tree, text = narrowing.derivations[narrowing.shown], self.advisor.items["text"][row]
+            examples = usage.in_sentence(tree, narrowing.words, text)
+        del self._begun[row]
+        self._history.append(_Done(action, row, narrowing, before, next(moments), examples))
         if row in self.advisor.open:
             self.skipped.add(row)
         narrowing.note(action)
@@ -207,7 +264,10 @@ class Annotator:
         if self.narrowing:
             self.narrowing.note("leave")
         # A finished sentence that was only looked at does not wait its turn.
-        self._queue = [row, *(r for r in self._queue if r != row and r in self.advisor.open)]
+        self._queue = [
+            row,
+            *(r for r in self._queue if r != row and r not in self.advisor.finished),
+        ]
         self.skipped.discard(row)
         self._advance()
 
@@ -218,7 +278,7 @@ class Annotator:
             self._queue = self.advisor.rank(self.batch, self.skipped).index.tolist()
             self._parses.clear()
         if self._queue:
-            self._fetch(self._queue)
+            self._fetch(self._queue[: self.batch])
             row = self._queue[0]
             if row not in self._begun:
                 self._begun[row] = self._begin(row)
@@ -239,13 +299,15 @@ class Annotator:
             self._reading = _READER.submit(self._read, rest)
 
     def _read(self, rows: list[int]) -> dict[int, list[Parse]]:
-        found = self.copy.treebank.results(self.advisor.items.loc[rows])
+        found = self.copy.treebank.results(self.advisor.items.loc[rows], tokens=True)
         return {row: [Parse(result) for result in results] for row, results in found}
 
     def _begin(self, row: int) -> Narrowing:
-        derivations = [parse.derivation for parse in self._parses[row]]
-        narrowing = Narrowing(derivations, believe(self._models, np.array([row])).log_p)
-        if row in self.advisor.finished:
-            preferred = self.advisor.annotated.get(row, (None, 0))[0]
+        parses, status = self._parses[row], self.advisor.finished.get(row)
+        log_p = believe(self._models, np.array([row])).log_p if len(parses) > 1 else np.zeros(1)
+        words = Words.of(parses, self.advisor.items["text"][row])
+        narrowing = Narrowing([parse.derivation for parse in parses], log_p, words)
+        if status:
+            preferred = 0 if status == ONE else self.advisor.annotated.get(row, (None, 0))[0]
             narrowing.restore(self.copy.latest(*self._place(row)).decisions, preferred)
         return narrowing

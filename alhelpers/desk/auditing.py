@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import Candidates, Corpus, Parse, Treebank, demo
-from alhelpers.corpus.discriminants import Tokens, differences
+from alhelpers.corpus.discriminants import Contrast, contrasts, spell_out
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.trees import Tree
+from alhelpers.corpus.words import Words
 from alhelpers.features.matrices import FeatureSets, check_telling, features_of
 from alhelpers.models.gold import places
 from alhelpers.study.accuracy import held_out
@@ -32,6 +33,8 @@ class Audit:
 
     treebank: Corpus
     table: pd.DataFrame
+    # By section and id, what tells the annotator's tree from a likelier one.
+    contrasts: dict[tuple[str, int], list[Contrast]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         disputed = self.table.query("rival != preferred")
@@ -64,13 +67,16 @@ def audit(corpus: Source, *, jobs: int = -1, feature_sets: FeatureSets | None = 
     data, beliefs = Dataset.of(usable, features.matrices), Beliefs()
     for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
         beliefs |= {usable.index[row]: p for row, p in fold.items()}
+    differing = {}
     if isinstance(read, Treebank):
-        rows = _of_parses(read, usable, beliefs)
+        judged = list(_of_parses(read, usable, beliefs))
+        rows = [row for row, _ in judged]
+        differing = {(row["section"], row["id"]): found for row, found in judged if found}
     else:
         assert isinstance(read, Candidates)
-        rows = _of_candidates(read, usable, beliefs)
+        rows = list(_of_candidates(read, usable, beliefs))
     table = pd.DataFrame(rows).sort_values("doubt", ascending=False, kind="stable")
-    return Audit(read, table.reset_index(drop=True))
+    return Audit(read, table.reset_index(drop=True), differing)
 
 
 def _judged(item: Any, p: np.ndarray) -> tuple[dict[str, Any], int]:
@@ -106,16 +112,21 @@ def _of_candidates(table: Candidates, usable: pd.DataFrame, beliefs: Beliefs) ->
         yield row
 
 
-def _of_parses(treebank: Treebank, usable: pd.DataFrame, beliefs: Beliefs) -> Iterator[dict]:
+def _of_parses(
+    treebank: Treebank, usable: pd.DataFrame, beliefs: Beliefs
+) -> Iterator[tuple[dict, list[Contrast]]]:
     items = {item.Index: item for item in usable.itertuples()}
-    repeated, seen = usable["text"].duplicated(keep=False), {}
+    repeated, seen, words = usable["text"].duplicated(keep=False), {}, {}
     voters: dict[str, dict[Tree, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for label, results in treebank.results(usable):
+    for label, results in treebank.results(usable, tokens=True):
         item = items[label]
         # Of a sentence that stands once, only two trees can matter.
         wanted = {item.gold_rank, int(np.argmax(beliefs[label]))}
         listed = range(len(results)) if repeated[label] else wanted
-        seen[label] = {k: (results[k].id, Parse(results[k]).derivation) for k in listed}
+        parses = {k: Parse(results[k]) for k in listed}
+        seen[label] = {k: (parse.result.id, parse.derivation) for k, parse in parses.items()}
+        if repeated[label] or len(wanted) > 1:
+            words[label] = Words.of(list(parses.values()), item.text)
         name = f"{item.section}/{item.id}" if len(treebank.profiles) > 1 else str(item.id)
         voters[item.text][seen[label][item.gold_rank][1]].append(name)
     for label, item in items.items():
@@ -134,14 +145,6 @@ def _of_parses(treebank: Treebank, usable: pd.DataFrame, beliefs: Beliefs) -> It
         if (more := sum(map(len, against)) - _CLASHES) > 0:
             clashes += f" and {more:,} more"
         row |= {"preferred": item.gold, "rival": own[rival][0], "clashes": clashes}
-        yield row | _differences(preferred, own[rival][1])
-
-
-def _differences(preferred: Tree, rival: Tree) -> dict[str, str]:
-    found, holds = differences([preferred, rival]) if rival != preferred else ([], np.zeros((2, 0)))
-    tokens = Tokens([preferred, rival])
-    names = [f"{d.name} [{tokens.between(d.start, d.end)}]".removesuffix(" []") for d in found]
-    return {
-        column: "; ".join(name for name, there in zip(names, has, strict=True) if there)
-        for column, has in zip(("annotator_has", "model_has"), holds, strict=True)
-    }
+        trees = [preferred, own[rival][1]]
+        found = contrasts(trees, words[label]) if trees[0] != trees[1] else []
+        yield row | {"annotator_has": spell_out(found, 0), "model_has": spell_out(found, 1)}, found

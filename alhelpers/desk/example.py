@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import Parse, Tree, Treebank
-from alhelpers.corpus.base import USABLE
-from alhelpers.corpus.discriminants import Tokens, differences, discriminants, marks
+from alhelpers.corpus.discriminants import differences, discriminants, marks
+from alhelpers.corpus.words import Words
 from alhelpers.plots.drawing import draw
 
 
 def small_sentence(treebank: Treebank) -> tuple[int, list[Parse]]:
     """The row in `treebank.sentences` that is nearest to three parses and six words, and those."""
-    usable = treebank.having(USABLE)
+    usable = treebank.annotated("study")
     row = int(np.argmin(10 * (usable["parses"] - 3).abs() + (usable["length"] - 6).abs()))
-    _, results = next(treebank.results(usable.iloc[[row]]))
+    _, results = next(treebank.results(usable.iloc[[row]], tokens=True))
     return row, [Parse(result) for result in results]
 
 
@@ -34,7 +34,7 @@ def discriminant_table(trees: Mapping[str, Tree]) -> pd.DataFrame:
     derivations = list(trees.values())
     found, holds = discriminants(derivations)
     table = pd.DataFrame(np.where(holds.T, "●", ""), columns=list(trees))
-    tokens = Tokens(derivations)
-    table.insert(0, "over the words", [tokens.between(d.start, d.end) for d in found])
+    words = Words(derivations)
+    table.insert(0, "over the words", [words.between(d.start, d.end) for d in found])
     table.insert(0, "discriminant", [d.name for d in found])
     return table

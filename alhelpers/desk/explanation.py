@@ -1,5 +1,7 @@
 """Why this parse? The top parses, each model's vote, and the features that decide."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -7,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus import demo
+from alhelpers.corpus import Parse, demo
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import differences, marks
-from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.treebank import Treebank, as_treebank
-from alhelpers.corpus.trees import Tree, read_derivation
+from alhelpers.corpus.trees import Tree
+from alhelpers.corpus.words import Words
+from alhelpers.desk.concerned import Concerned, concerned
 from alhelpers.features import packing
 from alhelpers.features.matrices import Features, extract_features
 from alhelpers.features.views import third_view
@@ -20,6 +23,7 @@ from alhelpers.models import Ensemble
 from alhelpers.plots.drawing import draw
 
 _FEATURES_SHOWN = 12
+_SHOWN = ["words", "model", "feature", "others_alike", "difference", "effect"]
 _TIE = 0.005  # a smaller lead would print as 0.00
 
 
@@ -28,36 +32,43 @@ class Explanation:
     text: str
     parses: pd.DataFrame  # the top ones: result, preferred, each model's probability, votes
     features: pd.DataFrame  # all that separate the top two; `effect` sums to their log odds
-    trees: list[Tree]  # the top two
+    trees: list[Tree]  # the top two, and then the annotator's if that is another
     note: str
+    against_preferred: pd.DataFrame | None = None  # as `features`, for the first and that third
 
     def _repr_html_(self) -> str:
         marked = marks(differences(self.trees)[0])
-        names = [f"Parse {result}" for result in self.parses["result"][:2]]
+        drawn = self.parses[(self.parses.index < 2) | (self.parses["preferred"] == "yes")]
+        names = [f"parse {result}" for result in drawn["result"]]
+        whose = [" (the annotator's)" if preferred else "" for preferred in drawn["preferred"]]
         trees = "".join(
-            f"<p><b>{name}</b></p>{draw(tree, marked)}"
-            for name, tree in zip(names, self.trees, strict=True)
+            f"<p><b>{name.capitalize()}{own}</b></p>{draw(tree, marked)}"
+            for name, own, tree in zip(names, whose, self.trees, strict=True)
         )
-        parses, features = (
-            table.to_html(index=False, border=0, float_format="{:.3f}".format)
-            for table in (self.parses, self.features.head(_FEATURES_SHOWN))
-        )
-        odds, count = self.features["effect"].sum(), len(self.features)
-        if not count:
-            verdict, features = f"{' and '.join(names)} tie: no feature tells them apart.", ""
-        elif odds < _TIE:
-            verdict = f"{' and '.join(names)} tie, to within {_TIE} in log odds."
-        else:
-            verdict = f"{names[0]} leads by {odds:.2f} in log odds."
-        if count:
-            verdict += (
-                f" These are the strongest of {count} differences, and a positive effect favours "
-                f"{names[0].lower()}."
-            )
+        reasons = _reasons(names[0], names[1] + whose[1], self.features)
+        if self.against_preferred is not None:
+            reasons += _reasons(names[0], names[2] + whose[2], self.against_preferred)
         return (
             f'<div class="mathjax_ignore tex2jax_ignore"><h3>{escape(self.text)}</h3>'
-            f"<p>{escape(self.note)}</p>{parses}{trees}<p>{verdict}</p>{features}</div>"
+            f"<p>{escape(self.note)}</p>{_html(self.parses)}{trees}{reasons}</div>"
         )
+
+
+def _html(table: pd.DataFrame) -> str:
+    return table.to_html(index=False, border=0, float_format="{:.3f}".format)
+
+
+def _reasons(first: str, second: str, features: pd.DataFrame) -> str:
+    odds, both = features["effect"].sum(), f"{first.capitalize()} and {second}"
+    if features.empty:
+        return f"<p>{both} tie: no feature tells them apart.</p>"
+    verdict = f"{first.capitalize()} leads {second} by {odds:.2f} in log odds."
+    if odds < _TIE:
+        verdict = f"{both} tie, to within {_TIE} in log odds."
+    return (
+        f"<p>{verdict} These are the strongest of {len(features)} differences, and a positive "
+        f"effect favours {first}.</p>{_html(features[_SHOWN].head(_FEATURES_SHOWN))}"
+    )
 
 
 def explain(
@@ -70,7 +81,7 @@ def explain(
     features = extract_features(treebank, pd.concat([target, others]), jobs)
     ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
     beliefs = ensemble.predict_all(np.array([0]))
-    _, results = next(treebank.results(target))
+    _, results = next(treebank.results(target, tokens=True))
     order = np.argsort(-beliefs["product"].log_p, kind="stable")
     votes = {name: beliefs[name].is_best() for name in ensemble.committee}
     # Each model's favourite and the annotator's are listed, however low the product puts them.
@@ -89,16 +100,28 @@ def explain(
         f"Item {item} of {target['section'].item()}, with {len(results)} parses. Trained on "
         f"{len(others):,} other annotated sentences."
     )
+    read = [Parse(result) for result in results]
+    words, drawn = Words.of(read, target["text"].item()), [*order[:2]]
+    if gold >= 0 and gold not in drawn:
+        drawn.append(gold)
+    places = {k: concerned(read[k], words, target["text"].item()) for k in drawn}
+    second, *third = (
+        _separating(features, ensemble, drawn[0], k, places).replace({"model": honest})
+        for k in drawn[1:]
+    )
     return Explanation(
         target["text"].item(),
         parses,
-        _separating(features, ensemble, order[0], order[1]).replace({"model": honest}),
-        [read_derivation(unescape(results[k].derivation)) for k in order[:2]],
+        second,
+        [words.put_in(read[k].derivation) for k in drawn],
         f"{demo.NOTE}. {note}" if demo.is_demo(treebank) else note,
+        *third,
     )
 
 
-def _separating(features: Features, ensemble: Ensemble, first: int, second: int) -> pd.DataFrame:
+def _separating(
+    features: Features, ensemble: Ensemble, first: int, second: int, places: Mapping[int, Concerned]
+) -> pd.DataFrame:
     """Features that always occur together share a row, under the shortest of their names."""
     rows = []
     for model, matrix in features.matrices.items():
@@ -108,7 +131,12 @@ def _separating(features: Features, ensemble: Ensemble, first: int, second: int)
         for column, count in zip(packing.part(matrix, "column", 0), difference, strict=True):
             if count:
                 equal = [names[j] for j in np.flatnonzero(vocabulary.column == column)]
-                row = model, min(equal, key=len), len(equal) - 1, count, count * weights[column]
-                rows.append(row)
-    table = pd.DataFrame(rows, columns=["model", "feature", "others_alike", "difference", "effect"])
+                name = min(equal, key=len)
+                fewer, more = sorted(
+                    (places[k][model, name] for k in (first, second)), key=Counter.total
+                )
+                words = "; ".join(more - fewer)
+                rows.append((model, name, len(equal) - 1, count, count * weights[column], words))
+    columns = ["model", "feature", "others_alike", "difference", "effect", "words"]
+    table = pd.DataFrame(rows, columns=columns)
     return table.sort_values("effect", key=abs, ascending=False, ignore_index=True)

@@ -1,22 +1,27 @@
-"""Discriminants in a linguist's terms: categories, grammatical functions and dependencies."""
+"""Choices in a linguist's terms: categories, functions, examples and dependencies."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from delphin.tsdb import TSDBError
 
 from alhelpers.corpus import Parse, Tree
+from alhelpers.corpus.decisions import as_set
 from alhelpers.corpus.dependencies import dependencies
-from alhelpers.corpus.discriminants import Discriminant
+from alhelpers.corpus.discriminants import chains
+from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.semantics import read_semantics
-from alhelpers.desk.narrowing import Narrowing
+from alhelpers.desk.narrowing import Choice, Narrowing, Option
+from alhelpers.desk.usage import Example, Usage
 
 Dependency = tuple[str, str, str]  # the head's predicate, the role, and the argument's predicate
+_EXAMPLES = 2
 # DELPH-IN grammars name a binary rule after its daughters, from left to right.
 _FUNCTIONS = {
     short: function
@@ -32,47 +37,101 @@ _FUNCTIONS = {
 }
 
 
+class Code(NamedTuple):
+    """A name from the grammar, and what it means."""
+
+    name: str
+    documentation: str
+    examples: list[Example]
+
+    def __str__(self) -> str:
+        uses = [f"{e.before} [{'] ['.join(e.parts)}] {e.after}".strip() for e in self.examples]
+        said = [f"{self.name}.", self.documentation, *(f"As in: {use}" for use in uses[:1])]
+        return " ".join(filter(None, said))
+
+
+class Legend(NamedTuple):
+    usage: Usage
+    grammar: Grammar
+    text: str  # of the sentence at hand, which is no example for itself
+
+    def code(self, name: str) -> Code:
+        examples = [e for e in self.usage.get(name, ()) if e.text != self.text]
+        return Code(name, self.grammar.documentation(name), examples[:_EXAMPLES])
+
+
+class Gloss(NamedTuple):
+    """An option, by what sets it apart from its rivals."""
+
+    summary: str  # such as: PP: “on” (head) + “Monday” (complement)
+    codes: list[Code]
+    dependencies: list[Dependency]
+
+
 class Glosses:
     """For one sentence, whose `parses` are those of `narrowing`."""
 
-    def __init__(self, parses: Sequence[Parse], narrowing: Narrowing):
-        self.parses, self.narrowing = parses, narrowing
+    def __init__(self, parses: Sequence[Parse], narrowing: Narrowing, legend: Legend):
+        self.parses, self.narrowing, self.legend = parses, narrowing, legend
+        self._chains = [chains(tree) for tree in narrowing.derivations]
 
-    def question(self, discriminant: Discriminant) -> str:
-        """Such as: Is “on Monday” a PP, with “on” as head and “Monday” as complement?"""
-        start, end, name, lexical = discriminant
-        between = self.narrowing.tokens.between
-        words = f"“{between(start, end)}”"
-        if start < 0:
-            return f"Is the whole of the kind {name}?"
-        if discriminant in self.narrowing.finer:
-            return (
-                f"Is {words} the entry {name}?" if lexical else f"Is {words} built in this order?"
-            )
-        parse = self.parses[int(np.argmax(self.narrowing.keeps((discriminant, True))))]
-        node = next(
-            n for n in parse.derivation.nodes() if (n.start, n.end, n.label) == (start, end, name)
+    def of(self, choice: Choice) -> list[Gloss]:
+        """One for each option. No two have the same summary and codes."""
+        over = [
+            [self._chains[k].get(choice[:2], []) for k in option.parses]
+            for option in choice.options
+        ]
+        analyses = [set(option.has) for option in choice.options if option.has]
+        phrases = sum(bool(own[0]) for own in over)
+        shared = set.intersection(*analyses) if len(analyses) == phrases > 1 else set()
+        lemmas = {own[0][-1].form.lower() for own in over if own[0]} - {""}
+        glosses = []
+        for option, own in zip(choice.options, over, strict=True):
+            order = [name for node in own[0] for name in (node.label, node.entry)]
+            names = [d.name for d in option.has if d not in shared]
+            names.sort(key=lambda name: order.index(name) if name in order else len(order))
+            summary = self._summary(choice, self.parses[option.parses[0]], own, len(lemmas) > 1)
+            for name in (name for name in names if "@" in name):
+                summary += f", built in the order {', '.join(name.split('@')[::-1])}"
+            if own[0] and not names:  # its rivals have a rule more
+                summary, names = f"{summary}, with no further rule", [own[0][0].label]
+            codes = [self.legend.code(name) for name in names if "@" not in name]
+            glosses.append(Gloss(summary, codes, self._meaning(option)))
+        return glosses
+
+    def _summary(self, choice: Choice, best: Parse, over: list[list[Tree]], lemma: bool) -> str:
+        """`over` has each of an option's parses' nodes over the span. It says what all share."""
+        if choice.start < 0:
+            return "The whole, of this kind"
+        if not over[0]:
+            return "Not one phrase" if choice.end - choice.start > 1 else "Part of a longer word"
+        top, low = over[0][0], over[0][-1]
+        splits = {tuple((c.start, c.end) for c in chain[-1].children) for chain in over}
+        if not low.children:
+            forms = {chain[-1].form.lower() for chain in over}
+            what = f"a form of “{low.form}”" if lemma and len(forms) == 1 else "one word"
+        elif len(splits) > 1:
+            what = "one phrase"
+        else:
+            parts = [f"“{self.narrowing.words.between(*span)}”" for span in splits.pop()]
+            functions = [_FUNCTIONS.get(s) for s in re.split("[-_]", low.label)[: len(parts)]]
+            if len(functions) == len(parts) and all(functions):
+                parts = [f"{part} ({f})" for part, f in zip(parts, functions, strict=True)]
+            what = " + ".join(parts)
+        categories = dict.fromkeys(filter(None, (_category(best, node) for node in (top, low))))
+        return f"{' from '.join(categories)}: {what}" if categories else what[0].upper() + what[1:]
+
+    def _meaning(self, option: Option) -> list[Dependency]:
+        """The dependencies that hold in just those remaining parses that have this option."""
+        remaining, own = (
+            as_set(self._flags(self.narrowing.remaining)),
+            as_set(self._flags(option.parses)),
         )
-        category = _category(parse, node)
-        if lexical:
-            return f"Is {words} this kind of {category or 'word'}?"
-        if len(node.children) == 1:
-            below = _category(parse, node.children[0])
-            if category and below and below != category:
-                return f"Does {words} turn from {below} into {category}?"
-            return f"Does this rule apply to {f'the {category} ' if category else ''}{words}?"
-        parts = [f"“{between(child.start, child.end)}”" for child in node.children]
-        functions = [_FUNCTIONS.get(short) for short in re.split("[-_]", name)[: len(parts)]]
-        if len(functions) == len(parts) and all(functions):
-            parts = [f"{part} ({f})" for part, f in zip(parts, functions, strict=True)]
-        return f"Do {' + '.join(parts)} form one {category or 'phrase'}?"
-
-    def meaning(self, discriminant: Discriminant, answer: bool) -> list[Dependency]:
-        """The dependencies that hold in just those remaining parses that this answer keeps."""
-        remaining = self.narrowing.remaining
-        keeps = self.narrowing.keeps((discriminant, answer))[remaining]
-        found = [d for d, has in self._holders.items() if np.array_equal(has[remaining], keeps)]
+        found = [d for d, holders in self._holders.items() if holders & remaining == own]
         return sorted(found, key=lambda d: (-d[0].startswith("_") - d[2].startswith("_"), d))
+
+    def _flags(self, parses: np.ndarray) -> np.ndarray:
+        return np.bincount(parses, minlength=len(self.parses)) > 0
 
     def dependencies(self, parse: int) -> list[Dependency]:
         return [dependency for dependency in self._all[parse] if dependency[1] != "BV"]
@@ -82,13 +141,12 @@ class Glosses:
         return [_dependencies(parse) for parse in self.parses]
 
     @cached_property
-    def _holders(self) -> dict[Dependency, np.ndarray]:
-        holders: dict[Dependency, np.ndarray] = defaultdict(
-            lambda: np.zeros(len(self.parses), bool)
-        )
+    def _holders(self) -> dict[Dependency, int]:
+        """Bit k stands for parse k."""
+        holders: dict[Dependency, int] = defaultdict(int)
         for parse in range(len(self.parses)):
             for dependency in self.dependencies(parse):
-                holders[dependency][parse] = True
+                holders[dependency] |= 1 << parse
         return holders
 
 

@@ -1,44 +1,40 @@
 """Bringing annotations back together with their source, as a new profile."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pandas as pd
 
 from alhelpers.cache import replacing
-from alhelpers.corpus import Parse, forms, saves, trees, writing
-from alhelpers.corpus.parses import Result
+from alhelpers.corpus import forms, saves, writing
+from alhelpers.corpus.annotations import REJECTED
+from alhelpers.corpus.discriminants import contrasts, spell_out
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.saves import OPEN, Save
-from alhelpers.corpus.sections import OUTPUT
-from alhelpers.corpus.treebank import Treebank, read_treebank
-from alhelpers.desk import origin
+from alhelpers.corpus.sections import OUTPUT, find_profiles, named
+from alhelpers.corpus.treebank import Treebank, of_profiles, read_treebank
+from alhelpers.corpus.words import Words
+from alhelpers.desk import changes, origin
+from alhelpers.desk.changes import BOTH, NO_ITEM, NO_TREE, TAKEN, Change, Verdict
 from alhelpers.errors import AlhelpersError
 from alhelpers.study.results import write_csv
 
 CONFLICTS = "merge-conflicts"
-TAKEN, BOTH = "taken from the annotated copy", "changed on both sides"
-NO_ITEM, NO_TREE = "the source lacks the item", "the source lacks the preferred tree"
+DISAGREE = "the annotators disagree"
 _COLUMNS = ["section", "id", "text", "outcome", "source", "annotated"]
-
-
-class _Change(NamedTuple):
-    """An item that the annotated side has changed."""
-
-    item: Any  # its row among their items
-    label: int  # of its row among the source's, or else -1
-    outcome: str
-    ours: Save
-    theirs: Save
+_PRINTED = 20  # conflicts
 
 
 @dataclass(frozen=True, eq=False)
 class Merge:
     path: Path
     table: pd.DataFrame  # each item to which `annotated` brought a change, and what came of it
+    twice: int = 0  # items that several annotators judged, each without the others' annotation
+    agreed: int = 0  # and those of them on which all agree
+    read: tuple[Path, ...] = ()
 
     @property
     def conflicts(self) -> pd.DataFrame:
@@ -47,149 +43,157 @@ class Merge:
 
     def __str__(self) -> str:
         conflicts = self.conflicts
-        lines = [f"Annotations taken: {len(self.table) - len(conflicts):,}"]
-        lines.append(f"Conflicts: {len(conflicts):,}")
-        for row in conflicts.itertuples():
+        lines = [f"Read: {', '.join(map(str, self.read))}"]
+        lines.append(f"Annotations taken: {len(self.table) - len(conflicts):,}")
+        if self.twice:
             lines.append(
-                f"  {row.section}, item {row.id}: {row.outcome} "
-                f"(source: {row.source}; annotated: {row.annotated})"
+                f"Agreement: {self.agreed:,} of {self.twice:,} ({self.agreed / self.twice:.1%}), "
+                "among the items that several people annotated"
             )
+        lines.append(f"Conflicts: {len(conflicts):,}")
+        for row in conflicts[:_PRINTED].itertuples():
+            lines.append(f"  {row.section}, item {row.id}: {row.outcome}: {row.text}")
+            lines.append(f"    source: {row.source}")
+            lines += (f"    annotated: {line}" for line in row.annotated.splitlines())
         if len(conflicts):
             lines.append(
-                f"There the source's annotation stands, and {self.path / CONFLICTS} has the other."
+                f"There the source stands as it was. {self.path / CONFLICTS} lists all of them, "
+                "and has the other annotations."
             )
+        if self.table.empty:
+            lines.append("Nothing there is new. The panel shows the folder in which it saves.")
         return "\n".join([*lines, f"The merged profile is {self.path}"])
 
 
 def merge(
-    source: str | Path, annotated: str | Path, out: str | Path, *, form: str = "versions"
+    source: str | Path,
+    annotated: str | Path | Iterable[str | Path],
+    out: str | Path,
+    *,
+    form: str = "versions",
 ) -> Merge:
     """Write at `out` the source, with what `annotated` has gained. Neither is changed.
 
-    `form` is "versions", which keeps each item's history, "latest", or "fftb".
+    `annotated` may be several annotators' profiles: a list, or a folder that holds them. `form` is
+    "versions", which keeps each item's history in the tables, "latest", or "fftb".
     """
     if form not in forms.FORMS:
         raise AlhelpersError(f"There is no form {form!r}. Choose from: {', '.join(forms.FORMS)}.")
-    ours, theirs, out = read_treebank(source), read_treebank(annotated), Path(out).expanduser()
+    ours, out = read_treebank(source), Path(out).expanduser()
     ours.check_new(out)
+    places = _places(ours, [annotated] if isinstance(annotated, str | PathLike) else annotated)
+    folders = {p.path.resolve() for place in places for p in find_profiles(place, copies=True)}
+    theirs = of_profiles(places[0], named(sorted(folders)))
     theirs.check_new(out)
-    homes = _homes(ours, theirs)
-    rows: list[tuple] = []
+    known = changes.histories(ours)
+    items: dict[tuple, list[Change]] = defaultdict(list)
+    for change in changes.changes(ours, known, theirs):
+        items[change.item.id, change.home, change.item.text].append(change)
+    standing = changes.verdicts(ours, {home: known[home][-1] for _, home, _ in items if home >= 0})
+
+    added: dict[str, dict[int, list[Save]]] = {name: {} for name in ours.profiles}
+    unsettled: dict[str, set[int]] = defaultdict(set)
+    rows, agreements = [], []
+    for (item, home, text), own in sorted(items.items()):
+        own = [change for change in own if not any(other.replaces(change) for other in own)]
+        own.sort(key=lambda change: (change.outcome != TAKEN, change.history[-1]))
+        was = standing.get(home, Verdict(OPEN, []))
+        agreements += _agreement(was, own)
+        if not (outcome := _outcome(was, own)):
+            continue
+        section = min(change.item.section for change in own)
+        if home >= 0:
+            section, parse_id = ours.items.loc[home, ["section", "parse_id"]]
+            if new := _new_saves(known[home], own, outcome):
+                added[section][int(parse_id)] = new
+        for change in own if outcome != TAKEN else ():
+            unsettled[change.item.section].add(item)
+        said, *others = _say([was, *(change.verdict for change in own)], text)
+        rows.append((section, item, text, outcome, said, "\n".join(sorted(set(others)))))
+
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    merged = Merge(out, table, len(agreements), sum(agreements), tuple(places))
     with replacing(out) as draft:
-        added: dict[str, dict[int, list[Save]]] = {name: {} for name in ours.profiles}
-        for section, profile in theirs.profiles.items():
-            home, unsettled = homes[section], set()
-            changes = list(_changes(ours, home, theirs, section))
-            if section not in theirs.forests:
-                changes = list(_in_our_terms(changes, ours, theirs))
-            for item, label, outcome, was, new in changes:
-                if outcome == BOTH and _choice(was) == _choice(new):
-                    continue
-                rows.append((home or section, item.id, item.text, outcome, _say(was), _say(new)))
-                if outcome != TAKEN:
-                    unsettled.add(item.id)
-                if outcome in (TAKEN, BOTH):
-                    parse_id = int(ours.items.at[label, "parse_id"])
-                    added[home][parse_id] = [new] if outcome == TAKEN else [new, was]
-            if unsettled:
-                writing.copy_items(profile, unsettled, draft.with_name(CONFLICTS) / section)
         for name, profile in ours.profiles.items():
             place = writing.place(draft, profile, ours.profiles.values())
             forms.write(profile, name in ours.forests, added[name], form, place)
-        merged = Merge(out, pd.DataFrame(rows, columns=_COLUMNS))
-        if len(merged.conflicts):
-            draft.with_name(CONFLICTS).rename(draft / CONFLICTS)
+        for name, ids in unsettled.items():
+            saves.copy_items(theirs.profiles[name], ids, draft / CONFLICTS / name)
+        if unsettled:
             (draft / CONFLICTS / OUTPUT).touch()
             write_csv(merged.conflicts, draft / CONFLICTS / "conflicts.csv", "utf-8-sig")
     return merged
 
 
-def _homes(ours: Treebank, theirs: Treebank) -> dict[str, str]:
-    """For each of their sections, the one of ours that shares most of its items, if any does."""
-    pairs = theirs.items.merge(ours.items, on=["id", "text"])
-    shared = Counter(zip(pairs["section_x"], pairs["section_y"], strict=True))
-    if not shared:
-        raise AlhelpersError(
-            f"{theirs.path}: none of its items is in {ours.path}. Give the corpus it came from."
+def _places(ours: Treebank, annotated: Iterable[str | Path]) -> list[Path]:
+    """Those given. The panel never saves in a suggested profile, so its copies of one count too."""
+    sentences = set(zip(ours.items["id"], ours.items["text"], strict=True))
+
+    def related(place: Path) -> bool:
+        profiles = find_profiles(place, copies=True)
+        return any(
+            tuple(row) in sentences for p in profiles for row in p.rows("item", "i-id", "i-input")
         )
-    homes = dict.fromkeys(theirs.profiles, "")
-    for section, home in sorted(shared, key=lambda pair: (shared[pair], pair[0] == pair[1])):
-        homes[section] = home
-    for section, home in homes.items():
-        if home and (home in ours.forests) != (section in theirs.forests):
+
+    places = set()
+    for place in (Path(given).expanduser().resolve() for given in annotated):
+        if not related(place):
             raise AlhelpersError(
-                f"{theirs.profiles[section].path} and {ours.profiles[home].path}: one holds "
-                "forests and the other lists its parses. Give the corpus it came from."
+                f"{place}: none of its items is in {ours.path}. Give the corpus it came from."
             )
-    return homes
+        places |= {place, *filter(related, origin.copies_of_batch(place))}
+    if not places:
+        raise AlhelpersError("There is nothing to merge. Give at least one annotated profile.")
+    return sorted(places)
 
 
-def _changes(ours: Treebank, home: str, theirs: Treebank, section: str) -> Iterator[_Change]:
-    forest, base = section in theirs.forests, origin.base_of(theirs.profiles[section])
-    their_saves = saves.read_saves(theirs.profiles[section], forest)
-    our_saves = saves.read_saves(ours.profiles[home], forest) if home else {}
-    parsed = ours.items[(ours.items["section"] == home) & (ours.items["parse_id"] >= 0)]
-    places = {(item.id, item.text): (item.Index, item.parse_id) for item in parsed.itertuples()}
-    for item in theirs.items[theirs.items["section"] == section].itertuples():
-        label, parse_id = places.get((item.id, item.text), (-1, -1))
-        own, other = our_saves.get(parse_id, [OPEN]), their_saves.get(item.parse_id, [OPEN])
-        then = None if base is None else base.get(str(item.parse_id), "")
-        if outcome := _three_way(then, [s.digest for s in own], [s.digest for s in other]):
-            yield _Change(item, label, outcome if label >= 0 else NO_ITEM, own[-1], other[-1])
-
-
-def _three_way(base: str | None, ours: list[str], theirs: list[str]) -> str:
-    """From the digests of each side's versions. The result is empty if they brought no change."""
-    if theirs[-1] in (ours[-1], base) or (base is None and not theirs[-1]):
-        return ""
-    # A save that the other side has among its earlier versions is one that it has replaced.
-    we_passed = bool(theirs[-1]) and theirs[-1] in ours
-    they_passed = ours[-1] in theirs and bool(ours[-1])
-    if we_passed and not they_passed:
-        return ""
-    if ours[-1] == (base or "") or (they_passed and not we_passed):
+def _outcome(was: Verdict, own: list[Change]) -> str:
+    """Of all the changes to one item, together."""
+    outcomes, choices = {c.outcome for c in own}, {c.verdict.choice for c in own}
+    for outcome in NO_ITEM, NO_TREE:
+        if outcome in outcomes:
+            return outcome
+    if len(choices) > 1:
+        return DISAGREE
+    if TAKEN in outcomes:
         return TAKEN
-    return BOTH
+    return "" if choices == {was.choice} else BOTH
 
 
-def _in_our_terms(changes: list[_Change], ours: Treebank, theirs: Treebank) -> Iterator[_Change]:
-    """With the source's result-ids, which are others if it was parsed again."""
-    chosen = [change for change in changes if change.label >= 0 and change.theirs.preferred]
-    listed = dict(ours.results(ours.items.loc[[change.label for change in chosen]]))
-    given = dict(theirs.results(theirs.items.loc[[change.item.Index for change in chosen]]))
-    for change in changes:
-        if change.label < 0 or not change.theirs.preferred:
-            yield change
-            continue
-        save = _renumbered(
-            change.theirs, given.get(change.item.Index, []), listed.get(change.label, [])
-        )
-        yield change._replace(theirs=save) if save else change._replace(outcome=NO_TREE)
+def _agreement(was: Verdict, own: list[Change]) -> list[bool]:
+    """Whether the item's annotators agree, if it has several. A correction is no second opinion."""
+    opinions = {(c.copy, c.history[-1]): c.verdict for c in own if c.verdict.save.digest}
+    corrected = any(c.outcome == TAKEN or was.save.digest in c.history for c in own)
+    if was.save.digest and not corrected:
+        opinions["source", ""] = was
+    if len(opinions) < 2:
+        return []
+    return [len({verdict.choice for verdict in opinions.values()}) == 1]
 
 
-def _renumbered(save: Save, given: list[Result], listed: list[Result]) -> Save | None:
-    theirs, ours = ({result.id: result for result in side} for side in (given, listed))
-    preference = []
-    for record in save.preference:
-        if (wanted := theirs.get(saves.number(record, "result-id"))) is None:
-            return None
-        if ours.get(wanted.id) != wanted:
-            place = trees.find(Parse(wanted).derivation, [Parse(r).derivation for r in listed])
-            if place is None:
-                return None
-            record = record | {"result-id": str(listed[place].id)}
-        preference.append(record)
-    return save._replace(preference=preference)
+def _new_saves(history: list[Save], own: list[Change], outcome: str) -> list[Save]:
+    """A conflict's other saves join the history, so that a later save is seen to settle it."""
+    if outcome == TAKEN:
+        return [own[0].verdict.save]
+    had = {"", *(save.digest for save in history)}
+    fitting = {c.history[-1]: c.verdict.save for c in own if c.outcome in (TAKEN, BOTH)}
+    new = [save for digest, save in sorted(fitting.items()) if digest not in had]
+    return [*new, history[-1]] if new else []
 
 
-def _choice(save: Save) -> tuple[int, list[int] | list[list[tuple[str, int]]]]:
-    derivations = [trees.read_derivation(unescape(r["derivation"])) for r in save.result]
-    return save.active, [trees.shape(tree) for tree in derivations] or save.preferred
-
-
-def _say(save: Save) -> str:
-    if not save.preferred:
-        return "rejected" if save.digest else "not annotated"
-    chosen = "a tree" if save.result else f"result {', '.join(map(str, save.preferred))}"
-    who = [unescape(save.tree[0].get(column, "")) for column in ("t-author", "t-end")]
-    return ", ".join(filter(None, [chosen, *who]))
+def _say(verdicts: list[Verdict], text: str) -> list[str]:
+    """What each is, who gave it and when, and what its tree has that another of them lacks."""
+    parses = [verdict.parses[0] for verdict in verdicts if verdict.parses]
+    found = contrasts([p.derivation for p in parses], Words.of(parses, text)) if parses else []
+    lines = []
+    for save, own in verdicts:
+        if not save.preferred:
+            chosen = {REJECTED: "rejected"}.get(save.active, "unfinished")
+        else:
+            chosen = "a tree" if save.result else f"result {', '.join(map(str, save.preferred))}"
+        who = [unescape(save.tree[0].get(column, "")) for column in ("t-author", "t-end")]
+        line = ", ".join(filter(None, [chosen, *who])) if save.digest else "not annotated"
+        if own and found:
+            line += f", with {spell_out(found, parses.index(own[0])) or 'none of those'}"
+        lines.append(line)
+    return lines

@@ -3,20 +3,24 @@
 import hashlib
 import json
 import os
+import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import count
 from pathlib import Path
 
+from alhelpers import paths
 from alhelpers.cache import replacing
 from alhelpers.corpus.annotations import read_annotations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import read_saves
-from alhelpers.corpus.sections import WORKING_COPY, find_profiles
+from alhelpers.corpus.sections import SUGGESTED, WORKING_COPY, find_profiles
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.errors import AlhelpersError
 
 FORMAT = 1
+COPIES = "data/annotations"  # where the panel's notebook keeps working copies
+CORPUS = ".source"  # in a suggested profile, the path of the corpus that it is from
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,14 @@ class Origin:
     source: list[str] = field(default_factory=list)  # its path: absolute, and from the copy
     parses: str = ""  # a digest of how many parses each has
     base: dict[str, dict[str, str]] | None = None  # each save's digest, by section and parse-id
+    id: str = ""  # tells two annotators' copies from one that was handed in twice
 
     @classmethod
     def of(cls, source: Treebank, copy: Path) -> "Origin":
         profiles = source.profiles.values()
         base = {key(p, profiles): _digests(p, p.name in source.forests) for p in profiles}
-        return cls(_items(profiles), _paths(source.path, copy), _parses(profiles), base)
+        held = _items(profiles), _paths(source.path, copy), _parses(profiles)
+        return cls(*held, base, uuid.uuid4().hex)
 
     @classmethod
     def read(cls, copy: Path) -> "Origin":
@@ -57,9 +63,15 @@ class Origin:
         return [p for name in self.source[::-1] if (p := (copy / name).resolve()).is_dir()]
 
     def is_of(self, source: Path, copy: Path) -> bool:
-        """A source that has been moved, or was never noted, is known by its sentences."""
-        if places := self.places(copy):
-            return source in places
+        """A source that has been moved, or was never noted, is known by its sentences.
+
+        So is a suggested profile, since the next batch takes its place.
+        """
+        places = self.places(copy)
+        if places and source not in places:
+            return False
+        if places and not _batch(source):
+            return True
         return self.items == _items(find_profiles(source))
 
     def moved_to(self, source: Path, copy: Path) -> "Origin":
@@ -94,12 +106,39 @@ def key(profile: Profile, profiles: Collection[Profile]) -> str:
     return profile.name if len(profiles) > 1 else ""
 
 
-def base_of(profile: Profile) -> dict[str, str] | None:
-    """The source's saves when this section of a working copy was made, if that is known."""
+def base_of(profile: Profile) -> tuple[str, dict[str, str]]:
+    """If this is a section of a working copy, the copy's id, and the saves that it began with."""
     for folder, section in (profile.path, ""), (profile.path.parent, profile.path.name):
         if (folder / WORKING_COPY).is_file():
-            return (Origin.read(folder).base or {}).get(section)
+            origin = Origin.read(folder)
+            return origin.id, (origin.base or {}).get(section, {})
+    return "", {}
+
+
+def suggested_from(profile: Path) -> Path | None:
+    """The corpus from which `profile` was suggested, if it was, and if that is still there."""
+    if (batch := _batch(profile)) and (batch / CORPUS).is_file():
+        corpus = Path(os.fsdecode((batch / CORPUS).read_bytes()))
+        return corpus if corpus.is_dir() else None
     return None
+
+
+def copies_of_batch(profile: Path) -> list[Path]:
+    """The panel's working copies of a suggested profile, and of the batches before it there."""
+    marks = (paths.project_root() / COPIES).glob(f"[!.]*/{WORKING_COPY}")
+    return [
+        mark.parent.resolve()
+        for mark in marks
+        if any(
+            _batch(place) and place.is_relative_to(profile)
+            for place in Origin.read(mark.parent).places(mark.parent)
+        )
+    ]
+
+
+def _batch(profile: Path) -> Path | None:
+    """The folder that `suggest` wrote, of which this may be one section."""
+    return next((p for p in (profile, profile.parent) if (p / SUGGESTED).is_file()), None)
 
 
 def copy_for(source: Path, folder: Path) -> Path:

@@ -1,19 +1,19 @@
 """What to annotate next, and how far annotation has come."""
 
-import os
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import joblib
 import pandas as pd
 
-from alhelpers.cache import replacing
-from alhelpers.corpus import Corpus, Treebank, demo, writing
+from alhelpers.cache import replacing, scratch_in
+from alhelpers.corpus import Corpus, Treebank, demo, saves, writing
 from alhelpers.corpus.base import USABLE
+from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import SUGGESTED
 from alhelpers.desk.advisor import Advisor
+from alhelpers.desk.origin import CORPUS
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import packing
 from alhelpers.features.matrices import FeatureSets, check_telling
@@ -27,7 +27,6 @@ from alhelpers.study.statistics import Estimate
 from alhelpers.study.study import method_named
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
-_ORIGIN = ".source"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +59,9 @@ class Suggestions:
             f"Suggested: {len(self.table)} sentences, for about "
             + (f"{cost:.0f} decisions" if in_decisions else f"{cost:,.4g} in the table's `cost`"),
         ]
+        if self.table.empty:
+            rivals = f"2 to {MAX_PARSES} parses" if in_decisions else "several candidates"
+            lines[-1] = f"Suggested: 0 sentences, since no open item has {rivals} to choose from."
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():
@@ -88,9 +90,9 @@ class Suggestions:
                 for section, rows in self.table.groupby("section"):
                     profile = profiles[str(section)]
                     place = writing.place(draft, profile, profiles.values())
-                    writing.copy_items(profile, set(rows["id"]), place)
+                    saves.copy_items(profile, set(rows["id"]), place)
                 (draft / SUGGESTED).write_text(_digest(draft))
-                (draft / _ORIGIN).write_bytes(bytes(self.treebank.path))
+                (draft / CORPUS).write_bytes(bytes(self.treebank.path))
 
 
 def suggest(
@@ -123,15 +125,6 @@ def suggest(
     return Suggestions(treebank, table, accuracy, signal, unreadable, forecast)
 
 
-def origin(profile: Path) -> Path | None:
-    """The corpus from which `profile` was suggested, if it was, and if that is still there."""
-    for folder in profile, profile.parent:  # a section may be opened alone
-        if (folder / _ORIGIN).is_file():
-            corpus = Path(os.fsdecode((folder / _ORIGIN).read_bytes()))
-            return corpus if corpus.is_dir() else None
-    return None
-
-
 def _digest(folder: Path) -> str:
     files = sorted(f for f in folder.rglob("*") if f.is_file() and not f.name.startswith("."))
     return str(joblib.hash([(str(f.relative_to(folder)), f.read_bytes()) for f in files]))
@@ -148,5 +141,5 @@ def _clear(profile: Path) -> None:
             "Move it, or give another OUT."
         )
     # Moved away first, since a half-removed profile would look like one that was worked in.
-    with tempfile.TemporaryDirectory(dir=profile.parent, prefix=".draft-") as scratch:
-        profile.rename(Path(scratch, "old"))
+    with scratch_in(profile.parent) as scratch:
+        profile.rename(scratch / "old")

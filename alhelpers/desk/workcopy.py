@@ -43,6 +43,11 @@ class WorkingCopy:
             _create(source, self.path)
         origin = Origin.read(self.path)
         if source != self.path and not origin.is_of(source, self.path):
+            if source in origin.places(self.path):
+                raise AlhelpersError(
+                    f"{self.path}: this working copy holds an earlier batch than the one now at "
+                    f"{source}. Keep it for merging, and give another path."
+                )
             known = "".join(f" ({place})" for place in origin.places(self.path)[:1])
             raise AlhelpersError(
                 f"{self.path}: this is a working copy of another corpus{known} than {source}. "
@@ -61,7 +66,8 @@ class WorkingCopy:
             self.treebank = read_treebank(self.path)
             self.source: Path | None = source
             if source == self.path:
-                self.source = next(iter(origin.places(self.path)), None)
+                places = origin.places(self.path)
+                self.source = next((p for p in places if origin.is_of(p, self.path)), None)
             elif not origin.places(self.path):
                 origin.moved_to(source, self.path).write(self.path)
             self.changes = "" if new else self._changes(origin)
@@ -120,6 +126,7 @@ class WorkingCopy:
         steps = [("tree", OPEN.at(parse_id, version).tree), ("decision", save.decision)]
         steps += [("preference", save.preference), ("tree", save.tree)]
         if forest:
+            saves.keep_replaced(profile, {parse_id: [self.latest(section, parse_id)]})
             # Until the old preference has gone, `tree` must keep a record of its version.
             withdrawn = ("tree", OPEN.at(parse_id, max(highest, 1)).tree)
             steps[:1] = [withdrawn, ("preference", []), steps[0], ("result", save.result)]

@@ -5,6 +5,7 @@ the words at the edges of each phrase (after Hall, Durrett and Klein, 2014).
 """
 
 import re
+from collections.abc import Sequence
 
 from alhelpers.corpus.trees import Tree
 from alhelpers.features.templates import remembered
@@ -15,9 +16,16 @@ _FAR = 5  # longer distances count as this
 
 
 def lexical(derivation: Tree) -> list[str]:
+    return [name for _, names in by_node(derivation) for name in names]
+
+
+def by_node(derivation: Tree) -> list[tuple[Sequence[Tree], list[str]]]:
+    """The features, each with the nodes that it is about."""
     leaves = derivation.leaves()
     words = ["<s>", *(leaf.form.lower() for leaf in leaves), "</s>"]
-    names = [f"word: {leaf.form.lower()} as {leaf.entry}" for leaf in leaves]
+    found: list[tuple[Sequence[Tree], list[str]]] = [
+        ([leaf], [f"word: {leaf.form.lower()} as {leaf.entry}"]) for leaf in leaves
+    ]
 
     def visit(node: Tree, first: int) -> tuple[Tree, int]:
         """The head of the phrase that starts at word `first`, and the place of its last word."""
@@ -26,22 +34,22 @@ def lexical(derivation: Tree) -> list[str]:
         rule, heads, last = node.label, [], first - 1
         for place, child in enumerate(node.children):
             if place == 1:
-                names.extend(_joint(rule, words[last], words[last + 1]))
+                found.append((node.children, _joint(rule, words[last], words[last + 1])))
             head, last = visit(child, last + 1)
             heads.append(head)
         head = heads.pop(_head_place(rule))
         if not heads:
-            names.append(f"dep: {rule} over {head.entry}")
+            found.append(([node], [f"dep: {rule} over {head.entry}"]))
         for other in heads:
             distance = min(abs(head.start - other.start), _FAR)
-            names.extend(_dependency(head.entry, rule, other.entry, distance))
+            found.append(([head, other], _dependency(head.entry, rule, other.entry, distance)))
         if node.start >= 0:
             edges = words[first - 1], words[first], words[last], words[last + 1]
-            names.extend(_edges(rule, *edges, min(last - first, _FAR)))
+            found.append(([node], _edges(rule, *edges, min(last - first, _FAR))))
         return head, last
 
     top, _ = visit(derivation, 1)
-    return [*names, f"dep: top {top.entry}"]
+    return [*found, ([top], [f"dep: top {top.entry}"])]
 
 
 @remembered

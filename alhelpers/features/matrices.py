@@ -91,6 +91,8 @@ def features_of(
 
 def check_telling(corpus: Corpus, features: Features) -> Features:
     """A feature that is the same for all of an item's candidates cannot rank them."""
+    if corpus.ambiguous.empty:
+        return features
     blank = [name for name, matrix in features.matrices.items() if not len(matrix.column)]
     if len(blank) == len(features.matrices):
         raise AlhelpersError(

@@ -73,6 +73,9 @@ def pack(
 
     Returns the matrix, and the column of each feature.
     """
+    if not sentences:  # the arrays must still have their shapes
+        nothing = np.zeros(0, int)
+        return take(pack([(nothing, nothing, span(np.zeros((2, 0))))], 0)[0], nothing), nothing
     column = _merge_equal([(ids, pattern) for ids, pattern, _ in sentences], features)
     parts = []
     for ids, pattern, tree in sentences:

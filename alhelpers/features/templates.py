@@ -18,14 +18,14 @@ remembered = lru_cache(2**15)
 def config(node: Tree, parent: str = "", grandparent: str = "") -> list[str]:
     """Local configurations of a derivation, after Toutanova and Manning (2002)."""
     labels = [child.label for child in node.children]
-    names = list(_configuration(grandparent, parent, node.label, *labels))
+    names = list(configuration(grandparent, parent, node.label, *labels))
     for child in node.children:
         names += config(child, node.label, parent)
     return names
 
 
 @remembered
-def _configuration(grandparent: str, parent: str, label: str, *children: str) -> tuple[str, ...]:
+def configuration(grandparent: str, parent: str, label: str, *children: str) -> tuple[str, ...]:
     expansion = f"[{label} → {' '.join(children)}]" if children else f"[{label}]"
     names = [expansion]
     if parent:

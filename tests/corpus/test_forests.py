@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from forests import RandomForest, udf, write_forests
+from forests import RandomForest, one_word, udf, write_forests
 from profiles import snapshot
 
 from alhelpers import (
@@ -19,7 +19,10 @@ from alhelpers import (
 )
 from alhelpers.corpus import Parse
 from alhelpers.corpus.discriminants import chains
+from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.parses import Result
+from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.trees import shape
 from alhelpers.desk import workcopy
 from alhelpers.desk.scores import write_ranking
 from alhelpers.features.lexical import lexical
@@ -84,6 +87,15 @@ def test_the_preferred_tree_is_found_by_its_names_or_left_out(tmp_path):
     assert treebank.left_out["preferred tree not in the forest"] == 1
 
 
+def doubling(height):
+    """Each edge's daughters are side by side, but neither keeps within its own span."""
+    rows = [edge(1, 0), edge(2, 1, "(1)"), edge(3, 1, "(1)") | {"e-start": 1, "e-end": 2}]
+    for key in range(4, 2 * height, 2):
+        below = f"({key - 2} {key - 1})"
+        rows += [edge(key, 3, below), edge(key + 1, 3, below) | {"e-start": 1, "e-end": 2}]
+    return [*rows, edge(999, 4, f"({key})")]
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
@@ -93,6 +105,8 @@ def test_the_preferred_tree_is_found_by_its_names_or_left_out(tmp_path):
         ([*tower(1), edge(2, 0)], "edge 2 stands twice"),
         ([edge(1, 3), edge(2, 4, "(1)")], "lacks the daughters"),
         (tower(300), "depth limit"),
+        ([*tower(0)[:2], edge(3, 3, "(2 2)"), edge(4, 4, "(3)")], "spans overlap"),
+        (doubling(40), "spans overlap"),
     ],
 )
 def test_a_broken_forest_is_one_error(tmp_path, rows, cause):
@@ -194,7 +208,7 @@ def test_annotating_saves_the_derivation_and_decisions_that_leave_it(half_done, 
     assert snapshot(half_done) == before
 
 
-@pytest.mark.parametrize("steps", range(7))
+@pytest.mark.parametrize("steps", range(8))
 def test_a_kill_while_a_tree_is_replaced_leaves_a_whole_profile(
     half_done, tmp_path, monkeypatch, steps
 ):
@@ -204,7 +218,27 @@ def test_a_kill_while_a_tree_is_replaced_leaves_a_whole_profile(
         patch.setattr(Path, "replace", lambda *paths: (left.pop(), replace(*paths)))
         copy.save("copy", 2, 1, [])
     copy.close()
-    assert len(read_treebank(tmp_path / "copy").sentences) == (14 if steps else 15)
+    assert len(read_treebank(tmp_path / "copy").sentences) == (14 if steps > 1 else 15)
+
+
+def test_a_forest_has_its_own_trees_and_no_others(tmp_path):
+    forests = [ambiguous(seed) for seed in range(12)]
+    path = write_forests(tmp_path / "p", *((forest.rows, None) for forest in forests))
+    for number, read in stream_forests(Profile(path, "p")):
+        own = {tuple(shape(tree)) for tree in forests[number - 1].trees}
+        for tree in (tree for forest in forests for tree in forest.trees[:20]):
+            assert read.has(tree) == (tuple(shape(tree)) in own)
+
+
+def test_forests_with_no_rivals_give_no_suggestion_and_can_be_checked(tmp_path):
+    path = write_forests(tmp_path / "p", (one_word([0]), None), (one_word([]), None))
+    chosen = suggest(path, jobs=1)
+    assert chosen.table.empty and "since no open item has 2 to 500 parses" in str(chosen)
+    with Annotator(path, tmp_path / "copy", jobs=1) as annotator:
+        assert annotator.narrowing is None
+        annotator.offer_unambiguous()
+        annotator.accept()
+    assert merge(path, tmp_path / "copy", tmp_path / "out").table["id"].tolist() == [1]
 
 
 def test_the_lexical_view_links_heads_to_dependents():

@@ -71,6 +71,11 @@ def test_folders_and_virtual_profiles_are_read_in_id_order(tmp_path):
     (tmp_path / "all/virtual").write_text('"s13"\r\n"s6"\r\n')
     for path in (tmp_path, tmp_path / "all"):
         assert read_treebank(path).sentences["section"].tolist() == ["s6", "s13"]
+    (tmp_path / "all/virtual").write_text('"s13" ; not "s7"\n;; "s6"\n')
+    assert list(read_treebank(tmp_path / "all").profiles) == ["s13"]
+    (tmp_path / "all/virtual").write_text('"s13"\ns6\n')
+    with pytest.raises(AlhelpersError, match="virtual, line 2: s6 is not in double quotes"):
+        read_treebank(tmp_path / "all")
     (tmp_path / "all/virtual").write_text('"s13" "s7" "s8"')
     with pytest.raises(AlhelpersError, match="virtual: missing members: s7, s8"):
         read_treebank(tmp_path / "all")

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from profiles import derivation, make, snapshot
 
-from alhelpers import AlhelpersError, Annotator, read_treebank, suggest, train
+from alhelpers import AlhelpersError, Annotator, merge, read_treebank, suggest, train
 from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.demo import grammar
 from alhelpers.corpus.trees import read_derivation
@@ -42,6 +42,30 @@ def test_true_answers_lead_to_the_intended_parse(target, seed):
     while narrowing.decisions:
         narrowing.undo()
     assert len(narrowing.remaining) == len(TREES)
+
+
+@given(st.integers(0, len(TREES) - 1), st.integers(0, 999))
+def test_true_choices_lead_to_the_intended_parse_for_one_decision_each(target, seed):
+    log_p, made = np.random.default_rng(seed).normal(size=len(TREES)), 0
+    narrowing = Narrowing(TREES, log_p)
+    while choices := narrowing.choices():
+        choice, left = choices[seed % len(choices)], narrowing.remaining
+        assert sorted(k for option in choice.options for k in option.parses) == sorted(left)
+        (true,) = (k for k, option in enumerate(choice.options) if target in option.parses)
+        option, made = choice.options[true], made + 1
+        assert np.isclose(
+            option.probability, np.exp(log_p[option.parses]).sum() / np.exp(log_p[left]).sum()
+        )
+        narrowing.choose(choice, true)
+        assert narrowing.remaining.tolist() == option.parses.tolist()
+    assert narrowing.remaining.tolist() == [target]
+    rows = narrowing.rows()
+    assert sum(row["d-state"] < 3 for row in rows) == narrowing.made == made
+    for row in rows:
+        named = row["d-start"], row["d-end"], row["d-key"]
+        assert has(TREES[target], named) == (row["d-state"] in (1, 3))
+    with pytest.raises(AlhelpersError, match="not open"):
+        narrowing.choose(choice, true)
 
 
 def test_the_best_remaining_tree_is_shown_and_others_can_be():
@@ -119,6 +143,54 @@ def test_undo_takes_back_an_accept_even_after_a_refit(annotator):
     annotator.accept()
     assert row(path, item)[["gold", "cost"]].tolist() == [other, 1]
     assert annotator.advisor.ensemble.gold[-1] == other
+
+
+def test_undo_takes_back_the_last_action_on_whichever_sentence(annotator):
+    first, finished = annotator.item["id"], annotator.copy.treebank.sentences["id"][0]
+    answer(annotator, False)
+    annotator.go_to(finished)
+    assert annotator.undoes.endswith(f" in item {first}")
+    annotator.reject()
+    annotator.undo()
+    assert (annotator.item["id"], row(annotator.copy.path, finished)["status"]) == (
+        finished,
+        "usable",
+    )
+    annotator.undo()
+    assert (annotator.item["id"], annotator.narrowing.decisions) == (first, [])
+    assert not annotator.can_undo
+
+
+def test_an_item_with_one_parse_can_be_accepted_and_rejected(tmp_path):
+    source, copy = make(tmp_path / "p", {}, *[OPEN | {"parses": 1}] * 2), tmp_path / "copy"
+    with Annotator(source, copy, jobs=1) as annotator:
+        annotator.go_to(2)
+        annotator.accept()
+        annotator.offer_unambiguous()
+        annotator.reject()
+        annotator.undo()
+        assert annotator.item[["id", "status"]].tolist() == [3, "not annotated"]
+        annotator.reject()
+    with Annotator(source, copy, jobs=1) as annotator:
+        assert annotator.finished["status"].tolist() == ["rejected", "one parse", "usable"]
+        annotator.go_to(2)
+        assert annotator.narrowing.saved == 0
+
+
+def test_the_first_batch_opens_and_the_next_gets_a_copy_of_its_own(tmp_path):
+    source, batch = make(tmp_path / "p", *[OPEN] * 5), tmp_path / "next/profile"
+    suggest(source, 3, jobs=1).write(batch.parent)
+    with Annotator(batch, first := copy_for(batch, tmp_path / "copies"), jobs=1) as annotator:
+        for _ in range(3):
+            annotator.accept()
+    assert copy_for(batch, tmp_path / "copies") == first
+    suggest(merge(source, first, tmp_path / "merged").path, 3, jobs=1).write(batch.parent)
+    with Annotator(batch, copy_for(batch, tmp_path / "copies"), jobs=1) as annotator:
+        assert annotator.left_in_batch == 2
+    with pytest.raises(AlhelpersError, match="holds an earlier batch"):
+        Annotator(batch, first)
+    with Annotator(first, first, jobs=1) as annotator:
+        assert (annotator.copy.changes, len(annotator.finished)) == ("", 3)
 
 
 def test_one_panel_at_a_time_and_a_killed_one_loses_nothing(demo, tmp_path):
@@ -199,8 +271,6 @@ def test_words_are_the_sentences_own_whichever_tree_is_shown():
         "v": ("", "good", "night !"),
         "n": ("good", "night", "!"),
     }
-    (group,) = narrowing.groups()
-    assert (group.lead.discriminant.name, len(group.alike), len(group.opposite)) == ("x", 0, 2)
 
 
 @pytest.mark.parametrize(
@@ -285,12 +355,12 @@ def test_the_trees_shown_and_the_time_taken_are_logged(annotator, monkeypatch):
     monkeypatch.setattr("alhelpers.desk.narrowing.time", SimpleNamespace(monotonic=clock.__next__))
     annotator.narrowing.resume()
     item, first = annotator.item["id"], annotator.narrowing.shown
-    annotator.narrowing.decide(annotator.narrowing.groups()[0].lead.discriminant, False)
+    annotator.narrowing.choose(annotator.narrowing.choices()[0], 1)
     second = annotator.narrowing.shown
     annotator.accept()
     log = pd.read_json(annotator.copy.path / "log.jsonl", lines=True)
     assert log[["id", "result", "seconds", "action"]].to_numpy().tolist() == [
-        [item, first, 3, "no"],
+        [item, first, 3, "choose"],
         [item, second, 3, "accept"],
     ]
 

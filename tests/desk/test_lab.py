@@ -5,14 +5,21 @@ Set ALHELPERS_SCREENSHOT=docs/panel.png to take the picture in the docs again.
 
 import os
 import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from conftest import ROOT
 from delphin import itsdb
 from lab import needs_browser, open_lab
 from playwright.sync_api import expect
 from profiles import derivation, make, snapshot
 
 from alhelpers import read_treebank, suggest
+from alhelpers.corpus import writing
+from alhelpers.corpus.profile import Profile
 
 pytestmark = needs_browser
 OPEN = {"saves": [], "decisions": []}
@@ -64,8 +71,8 @@ def test_a_click_on_a_wrong_node_is_saved_and_can_be_corrected_later(lab, demo, 
 
 def test_an_action_applies_only_to_what_was_on_screen(lab, demo, copy):
     panel = lab.run(corpus=demo, copy=copy)
-    for spent, name in enumerate(["No", "Accept"], 1):
-        lab.button(name).dblclick(delay=120)
+    for spent, button in enumerate([panel.locator(".option").first, lab.button("Accept")], 1):
+        button.dblclick(delay=120)
         lab.settle()
         expect(panel).to_contain_text(f"Decisions spent: {spent}")
     lab.click("Accept")
@@ -88,15 +95,16 @@ def test_undo_says_what_it_will_undo(lab, demo, copy):
     assert (lab.item, saved(copy, item)[0]) == (item, "not annotated")
 
 
-def test_questions_use_the_tokens_and_reach_the_entries(lab, tmp_path, copy):
+def test_choices_use_the_tokens_and_reach_the_entries(lab, tmp_path, copy):
     rivals = [
         derivation(("a@x", "good <night>"), ("b@y", "$!$")),
         *(derivation(("c@v", "good"), (f"{e}@n", "<night>"), ("b@y", "$!$")) for e in "de"),
     ]
-    panel = lab.run(corpus=make(tmp_path / "p", sentence(*rivals)), copy=copy)
-    expect(panel.locator(".questions")).to_contain_text("Is “good <night>” this kind of word?")
-    panel.locator("text.open").click()
-    expect(panel.locator(".questions li")).to_have_text([re.compile("Is “<night>” the entry d")])
+    panel = lab.run(corpus=make(tmp_path / "p", sentence(*rivals, text="")), copy=copy)
+    assert "good <night>" in panel.locator(".choice mark").all_inner_texts()
+    panel.get_by_role("button", name="Not one phrase").click()
+    lab.settle()
+    expect(panel.locator(".option code")).to_have_text(["d", "e"])
     panel.locator("text.open").click()
     expect(panel.locator("text.changed")).to_have_text(["e"])
     expect(panel.locator(".words").first).to_have_text("good<night>$!$")
@@ -132,11 +140,13 @@ def test_the_audit_and_the_forecast(lab, demo, copy):
     lab.tab("Audit")
     lab.click("Run the audit")
     panel.get_by_text("Where they differ").first.click()
-    expect(panel.get_by_text("Annotator: ").first).to_be_visible()
+    expect(panel.locator(".contrasts .example").first).to_be_visible()
     panel.locator("[data-pane=Audit] .link").first.click()
     expect(panel).to_contain_text("This is the saved tree")
     lab.click("Show the audit’s tree")
     expect(panel).to_contain_text("Another tree is saved")
+    lab.click("Accept")
+    expect(panel.locator("[data-pane=Audit] li").first).to_contain_text("corrected since")
     lab.go_to(99999)
     expect(panel.get_by_role("alert")).to_contain_text("0 items have the id 99999")
 
@@ -146,12 +156,58 @@ def test_a_long_sentence_fits_a_small_screen(lab, tmp_path, copy):
     rivals = (derivation(*words, rules=[f"{n}{k}" for k in range(30)]) for n in "ab")
     text = " ".join(form for _, form in words)
     panel = lab.run(corpus=make(tmp_path / "p", sentence(*rivals, text=text)), copy=copy)
-    for part in panel.locator(".sentence"), lab.button("Accept"), lab.button("Yes"):
+    for part in panel.locator(".sentence"), lab.button("Accept"), panel.locator("legend").first:
         expect(part).to_be_in_viewport(ratio=1)
-    word = panel.locator(".words span", has_text="word25")
+    word, pane = panel.locator(".words text", has_text="word25"), panel.locator(".tree")
+    overflows = (
+        "pane => pane.scrollWidth > pane.clientWidth || pane.scrollHeight > pane.clientHeight"
+    )
+    assert not pane.evaluate(overflows)
+    lab.click(*["Zoom in"] * 7)
     expect(word).to_be_in_viewport(ratio=0.9)
-    assert word.bounding_box()["height"] >= 14
-    assert panel.locator(".tree").evaluate("pane => pane.scrollWidth > pane.clientWidth")
+    assert word.bounding_box()["height"] >= 14 and pane.evaluate(overflows)
+    lab.click("Fit")
+    assert not pane.evaluate(overflows)
+
+
+def test_any_finished_sentence_can_be_found(lab, demo, copy):
+    panel, oldest = lab.run(corpus=demo, copy=copy), read_treebank(demo).sentences.iloc[0]
+    rows = panel.locator("[data-pane=Finished] li")
+    lab.tab("Finished")
+    expect(rows).to_have_count(100)
+    lab.click("Show more")
+    assert rows.count() > 100
+    lab.enter("Words to find", oldest["text"].upper())
+    expect(rows).to_have_text([re.compile(oldest["text"])])
+    lab.click(str(oldest["id"]))
+    expect(panel).to_contain_text("This is the saved tree")
+
+
+def test_three_rounds_from_nothing_with_the_readmes_commands(lab, demo):
+    source = lab.folder / "path/to/profiles"
+    writing.copy_items(Profile(demo, ""), range(20), source, ["item", "parse", "result"])
+    before, readme = snapshot(source), (ROOT / "README.md").read_text("utf-8")
+    steps = re.search(r"go round these steps.*?```sh\n(.*?)```", readme, re.S)[1].splitlines()
+
+    def run(step, *more):
+        here = [f"--file={ROOT / 'Makefile'}", f"BIN={Path(sys.executable).parent}", "READY="]
+        command = [*shlex.split(step, comments=True), *here, "JOBS=1", *more]
+        return subprocess.run(command, cwd=lab.folder, check=True, capture_output=True, text=True)
+
+    for number in 1, 2, 3:
+        run(steps[0] if number == 1 else steps[3].replace("round1", f"round{number - 1}"), "N=2")
+        panel = lab.run(corpus=re.search('corpus = "(.*?)"', steps[1])[1])
+        expect(lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(
+            0
+        )
+        for _ in range(2):
+            lab.choose()
+            lab.click("Accept")
+        expect(panel).to_contain_text(f"OUT={lab.folder}/data/round{number}")
+        said = run(steps[2].replace("round1", f"round{number}")).stdout
+        assert "Annotations taken: 2\nConflicts: 0" in said
+    assert read_treebank(lab.folder / "data/round3").sentences["cost"].tolist() == [2] * 6
+    assert snapshot(source) == before
 
 
 def test_a_failed_save_says_so_and_can_be_tried_again(lab, demo, copy):
@@ -159,7 +215,8 @@ def test_a_failed_save_says_so_and_can_be_tried_again(lab, demo, copy):
     lab.menu("Settings", "Theme", "JupyterLab Dark")
     expect(lab.page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
     away = copy.rename(copy.with_name("away"))
-    lab.click("No", "Accept")
+    lab.choose()
+    lab.click("Accept")
     alert = panel.get_by_role("alert")
     expect(alert).to_contain_text("Not saved. No such file or directory")
     expect(alert).to_have_css("color", "rgb(255, 255, 255)")

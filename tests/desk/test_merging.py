@@ -1,12 +1,17 @@
+import re
 import shutil
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
 from delphin import itsdb
+from forests import one_word, write_forests
 from profiles import make, result, snapshot
 
 from alhelpers import AlhelpersError, Annotator, merge, read_treebank, suggest
 from alhelpers.__main__ import main
+from alhelpers.desk.changes import BOTH, three_way
 
 OPEN = {"saves": [], "decisions": []}
 
@@ -67,7 +72,12 @@ def test_what_either_side_gained_is_kept(sides, tmp_path, form):
 def test_both_versions_stay_and_classic_tsdb_finds_the_decisions(sides, tmp_path, capsys):
     out = tmp_path / "out"
     main(["merge", f"--source={sides[0]}", f"--annotated={sides[1]}", f"--out={out}"])
-    assert "item 4: changed on both sides (source: result 1;" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "Agreement: 1 of 2 (50.0%)" in said
+    assert (
+        "item 4: changed on both sides: it drips\n    source: result 1, with rule1 [drips]" in said
+    )
+    assert re.search(r"annotated: result 2, .*, with rule2 \[drips\]", said)
     assert pd.read_csv(out / "merge-conflicts/conflicts.csv")["id"].tolist() == [4]
     preferences = rows(out, "preference", "parse-id", "t-version", "result-id")
     assert [row[1:] for row in preferences if row[0] == 104] == [(1, 1), (2, 2), (3, 1)]
@@ -87,14 +97,65 @@ def test_the_forms_for_fftb(sides, tmp_path):
     )
 
 
-def test_merging_again_brings_only_what_is_new(sides, tmp_path):
+def test_merging_again_brings_what_is_new_and_a_conflict_stays_until_it_is_settled(sides, tmp_path):
     source, copy = sides
     first = merge(source, copy, tmp_path / "first").path
-    assert merge(first, copy, tmp_path / "second").table.empty
+    assert merge(first, copy, tmp_path / "second").table["id"].tolist() == [4]
     annotate(source, copy, {2: None})
-    third = merge(first, copy, tmp_path / "third")
-    assert third.conflicts.empty
+    judge = annotate(first, tmp_path / "judge", {4: 1})
+    third = merge(first, [copy, judge], tmp_path / "third")
+    assert third.table["id"].tolist() == [2, 4] and third.conflicts.empty
     assert read_treebank(third.path).items["status"][1] == "rejected"
+    assert merge(third.path, copy, tmp_path / "fourth").table.empty
+
+
+def test_two_annotators_in_one_folder(tmp_path):
+    for name, ids in ("a", (1, 2, 3)), ("b", (4, 5, 6)):
+        make(tmp_path / "p" / name, *(OPEN | {"id": k} for k in ids))
+    annotate(tmp_path / "p", tmp_path / "back/x", {1: 0, 2: 1, 3: 0})
+    annotate(tmp_path / "p", tmp_path / "back/y", {2: 1, 3: 2, 4: 0})
+    shutil.copytree(tmp_path / "back/y", tmp_path / "back/y-again")
+    merged = merge(tmp_path / "p", tmp_path / "back", tmp_path / "out")
+    assert golds(merged.path) == [0, 1, -1, 0, -1, -1]
+    assert (merged.agreed, merged.twice) == (1, 2)
+    (conflict,) = merged.conflicts.itertuples()
+    assert (conflict.id, conflict.outcome) == (3, "the annotators disagree")
+    assert re.findall("with (rule.)", conflict.annotated) == ["rule0", "rule2"]
+    assert [golds(merged.path / "merge-conflicts" / name) for name in ("x-a", "y-a")] == [[0], [2]]
+
+
+def test_a_forests_correction_is_taken_and_a_tree_that_has_gone_is_not(tmp_path):
+    source = write_forests(tmp_path / "p", *[(one_word([0, 1, 2]), None)] * 2)
+    copy = annotate(source, tmp_path / "copy", {1: 0, 2: 1})
+    first = merge(source, copy, tmp_path / "first").path
+    second = merge(first, annotate(source, copy, {1: 2}), tmp_path / "second")
+    assert (len(second.table), golds(second.path)) == (1, [2, 1])
+    for name, rules in ("others", [0, 1]), ("none", []):
+        again = write_forests(tmp_path / name, (one_word(rules), None), (one_word([1, 2]), None))
+        merged = merge(again, copy, tmp_path / f"{name}-merged")
+        assert golds(merged.path) == [-1, 0]
+        assert merged.conflicts["outcome"].tolist() == ["the source lacks the preferred tree"]
+
+
+@pytest.mark.parametrize("base", ["", "A"])
+def test_histories_that_have_each_passed_the_other_are_a_conflict(base):
+    assert three_way(base, list("AB"), list("ABA")) == BOTH
+    assert three_way(base, list("ABA"), list("AB")) == BOTH
+
+
+def test_a_killed_merge_leaves_nothing_after_the_next(sides, tmp_path):
+    script = (
+        "import sys, alhelpers, alhelpers.corpus.forms as forms; "
+        "forms.write = lambda *_: (print(flush=True), input()); alhelpers.merge(*sys.argv[1:])"
+    )
+    command = [sys.executable, "-c", script, *sides, tmp_path / "killed"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        merge(*sides, tmp_path / "meanwhile")
+        assert list(tmp_path.glob(".draft-*/"))
+        other.kill()
+    merge(*sides, tmp_path / "afterwards")
+    assert not list(tmp_path.glob(".*"))
 
 
 def test_a_source_that_was_parsed_again_is_matched_by_its_trees(tmp_path):

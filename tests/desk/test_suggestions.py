@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -112,8 +113,26 @@ def test_a_tie_is_called_one_and_the_entries_are_marked(tmp_path):
         result(0) | {"derivation": result(0)["derivation"].replace("drip@", "drop@")},
     ]
     html = explain(make(tmp_path / "p", OPEN | {"results": twins}), 1, jobs=1)._repr_html_()
-    assert "Item 1 of p" in html and "Parse 0 and Parse 1 tie" in html and "leads" not in html
+    assert "Item 1 of p" in html and "Parse 0 and parse 1 tie" in html and "leads" not in html
     assert 'font-weight="bold">drop</text>' in html
+
+
+def test_every_reason_has_its_words_and_the_annotators_parse_is_drawn(demo, tmp_path):
+    treebank = read_treebank(demo)
+    item = treebank.sentences.query("parses > 10").iloc[0]
+    features = explain(treebank, item["id"], jobs=1).features
+    assert set(features["model"]) == {"config", "ngram", "conglom"}
+    quoted = {
+        w for said in features["words"] for p in re.findall("“(.*?)”", said) for w in p.split()
+    }
+    assert all(features["words"]) and quoted - {"…"} <= set(item["text"].split())
+
+    items = [{"saves": [(1, 1, [k])]} for k in (2, 0, 0, 0, 1, 1)]
+    explanation = explain(make(tmp_path / "p", *items), 1, jobs=1)
+    assert [tree.children[0].label for tree in explanation.trees] == ["rule0", "rule1", "rule2"]
+    assert "leads parse 2 (the annotator's) by" in explanation._repr_html_()
+    reasons = explanation.against_preferred.set_index("model")["words"]
+    assert all("“drips”" in said or "“drip”" in said for said in reasons)
 
 
 def test_an_accuracys_interval_stays_within_100(tmp_path):

@@ -13,7 +13,7 @@ import traitlets
 
 from alhelpers.corpus import demo
 from alhelpers.desk.annotator import Annotator
-from alhelpers.desk.auditing import Audit, audit
+from alhelpers.desk.auditing import audit
 from alhelpers.desk.panel import view
 from alhelpers.errors import AlhelpersError
 from alhelpers.study.forecast import check_target
@@ -32,7 +32,7 @@ class Panel(ipywidgets.VBox):
 
     def __init__(self, annotator: Annotator, target: float | None = None):
         self.annotator, self.number = annotator, 0
-        self.audit: Audit | None = None
+        self.lists = view.Lists()
         self.forecast, self._demo = "", demo.is_demo(annotator.copy.treebank)
         if target:
             self._forecast(target)
@@ -78,14 +78,24 @@ class Panel(ipywidgets.VBox):
             annotator.go_to(int(item), section)
         elif action == "skipped":
             annotator.offer_skipped()
+        elif action == "unambiguous":
+            annotator.offer_unambiguous()
+        elif action == "search":
+            self.lists.search, self.lists.length = value.strip(), view.PAGE
+        elif action == "more":
+            self.lists.length += view.PAGE
         elif action == "audit":
-            self.audit = audit(annotator.copy.path, jobs=annotator.jobs)
+            self.lists.audit = audit(annotator.copy.path, jobs=annotator.jobs)
+            self.lists.audited = dict(annotator.advisor.annotated)
         elif action == "forecast":
             self._forecast(float(value or 0))
         elif action == "close":
             annotator.close()
         elif action in ("accept", "reject", "skip"):
             return self._finish(action)
+        elif narrowing and action == "choose":
+            choice, option = map(int, value.split())
+            narrowing.choose(narrowing.choices()[choice], option)
         elif narrowing and action in ("yes", "no"):
             narrowing.decide(narrowing.questions()[int(value)].discriminant, action == "yes")
         elif narrowing and action == "remove":
@@ -133,7 +143,7 @@ class Panel(ipywidgets.VBox):
         self.number, self._shown = self.number + 1, self._state()
         self._screen.html = view.render(
             self.annotator,
-            self.audit,
+            self.lists,
             demo=self._demo,
             number=self.number,
             message=message,

@@ -2,7 +2,8 @@
 const SETTLE = 400; // ms in which a new view takes no action, since nobody has seen it yet
 const BEAT = 2000; // ms between two questions whether the kernel is there
 const PATIENCE = { usual: 4000, audit: 300000, forecast: 60000 };
-const HARMLESS = ["next", "previous"];
+const HARMLESS = ["next", "previous", "search", "more"];
+const LARGEST = 1.25; // the scale to which a small tree grows by itself
 const SILENT =
   "Nothing is being saved: the kernel does not answer. If it is busy, wait. " +
   "If it was stopped or restarted, run the notebook again. What was saved before is safe.";
@@ -13,7 +14,8 @@ function render({ model, el }) {
     `<div class="silent" role="alert" hidden>${SILENT}</div><div class="screen"></div></div>`;
   const root = el.firstChild;
   const [banner, screen] = root.children;
-  const tabs = { view: "Derivation", list: "Questions" };
+  const tabs = { view: "Derivation", list: "Choices" };
+  let zoom = 1; // of the size at which the tree fits
   let pending = null; // the action that has not been answered
   let asked = null; // when the oldest unanswered message was sent
   let settling;
@@ -28,7 +30,7 @@ function render({ model, el }) {
     if (pending || early || !banner.hidden) return;
     pending = action;
     root.classList.add("working");
-    if (action === "go") tabs.list = tabs.list === "Audit" ? "Audit" : "Questions";
+    if (action === "go") tabs.list = tabs.list === "Audit" ? "Audit" : "Choices";
     post({ action, value, number: Number(screen.firstElementChild.dataset.number) });
   }
 
@@ -43,20 +45,36 @@ function render({ model, el }) {
     }
   }
 
-  function centre() {
+  function fit() {
     const pane = screen.querySelector(".tree:not([hidden])");
-    const node = pane?.querySelector(".changed") ?? pane?.querySelector("text");
-    if (!node) return;
-    pane.scrollTo(node.getAttribute("x") - pane.clientWidth / 2, node.getAttribute("y") - 60);
+    if (!pane?.offsetWidth) return;
+    const parts = [...pane.children];
+    const [tree, words] = parts.map((part) => part.viewBox.baseVal);
+    const wide = (pane.offsetWidth - 2) / tree.width;
+    const high = (pane.offsetHeight - 8) / (tree.height + words.height);
+    const scale = zoom * Math.min(LARGEST, wide, high);
+    for (const part of parts) part.style.width = `${tree.width * scale}px`;
+    const node = pane.querySelector(".changed") ?? pane.querySelector("text");
+    const [x, y] = ["x", "y"].map((axis) => node.getAttribute(axis) * scale);
+    pane.scrollTo(x - pane.clientWidth / 2, y - 60);
+  }
+
+  function magnify(how) {
+    if (how === "screen") document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen();
+    zoom = { in: zoom * 1.5, out: Math.max(1, zoom / 1.5) }[how] ?? 1;
+    fit();
   }
 
   function show() {
     const focused = root.contains(document.activeElement);
-    const place = screen.querySelector("[data-pane=Audit]")?.scrollTop;
+    const lists = () => [...screen.querySelectorAll("[data-pane=Audit], [data-pane=Finished]")];
+    const places = lists().map((pane) => pane.scrollTop);
+    const sentence = screen.firstElementChild?.dataset.sentence;
     screen.innerHTML = model.get("html");
+    if (screen.firstElementChild.dataset.sentence !== sentence) zoom = 1; // so none is half unseen
     showTabs();
-    centre();
-    screen.querySelector("[data-pane=Audit]")?.scrollTo(0, place);
+    fit();
+    lists().forEach((pane, k) => pane.scrollTo(0, places[k]));
     // The focus leaves the button, so that Space or Enter cannot press its successor.
     if (focused) root.focus({ preventScroll: true });
     pending = null;
@@ -72,12 +90,14 @@ function render({ model, el }) {
   }
 
   root.addEventListener("click", (event) => {
-    const { tab, group, action, value } =
-      event.target.closest("[data-tab], [data-action]:not(form)")?.dataset ?? {};
-    if (tab) {
+    const { tab, group, action, value, zoom: how } =
+      event.target.closest("[data-tab], [data-zoom], [data-action]:not(form)")?.dataset ?? {};
+    if (how) {
+      magnify(how);
+    } else if (tab) {
       tabs[group] = tab;
       showTabs();
-      if (group === "view") centre();
+      if (group === "view") fit();
     } else if (action && (event.detail < 2 || HARMLESS.includes(action))) {
       send(action, value);
     }
@@ -87,6 +107,12 @@ function render({ model, el }) {
     send(event.target.dataset.action, event.target.querySelector("input").value);
   });
   root.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input") && !event.isComposing) {
+      // JupyterLab would take the key, and not let the browser submit the form.
+      event.preventDefault();
+      event.stopPropagation();
+      event.target.form.requestSubmit();
+    }
     if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === " " && event.target === root) event.preventDefault();
     const onNode = event.key === "Enter" && event.target.matches("text");
@@ -94,7 +120,8 @@ function render({ model, el }) {
     const target = onNode ? event.target : keyed.find((b) => b.dataset.key === event.key);
     if (!target || target.closest("[hidden]")) return;
     event.preventDefault();
-    if (!event.repeat) send(target.dataset.action, target.dataset.value);
+    if (target.dataset.zoom) magnify(target.dataset.zoom);
+    else if (!event.repeat) send(target.dataset.action, target.dataset.value);
   });
   root.addEventListener("mouseover", (event) => {
     const hint = screen.querySelector(".hint");
@@ -116,7 +143,12 @@ function render({ model, el }) {
     if (!document.hidden) post({});
   }, BEAT);
   // A view has no size until it is on the page.
-  const sized = new ResizeObserver(centre);
+  let seen = false;
+  const sized = new ResizeObserver(() => {
+    fit();
+    if (!seen && root.offsetHeight) root.scrollIntoView({ block: "start" });
+    seen ||= root.offsetHeight > 0;
+  });
   sized.observe(root);
   show();
   return () => {

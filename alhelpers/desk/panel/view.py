@@ -1,46 +1,104 @@
 """An annotator's state, as the panel's HTML."""
 
+import shlex
+from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 
+from alhelpers import paths
 from alhelpers.corpus import Tree
 from alhelpers.corpus.base import OPEN
 from alhelpers.corpus.discriminants import differences, marks
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit
-from alhelpers.desk.glosses import Glosses
+from alhelpers.desk.glosses import Glosses, Legend
 from alhelpers.desk.narrowing import Narrowing
 from alhelpers.plots.drawing import Drawing, Name
 
-_LISTED = 100  # rows of a list; an id leads to any other
+PAGE = 100  # rows of a list
 _TEMPLATE = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
 ).get_template("panel.html.j2")
 
 
-def render(annotator: Annotator, audit: Audit | None, **given: Any) -> str:
+@dataclass
+class Lists:
+    """What the tabs beside the tree have been asked for."""
+
+    search: str = ""
+    length: int = PAGE
+    audit: Audit | None = None
+    audited: dict[int, tuple[int, int]] = field(default_factory=dict)  # the annotations that it saw
+
+
+def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
     narrowing = None if annotator.copy.closed else annotator.narrowing
-    if narrowing:
-        given |= _sentence(annotator, narrowing, audit)
+    legend, glosses = _glosses(annotator, narrowing)
+    if narrowing and glosses:
+        given |= _sentence(annotator, narrowing, glosses, lists.audit)
+    found = _found(annotator, lists.search)
     return _TEMPLATE.render(
         annotator=annotator,
         advisor=annotator.advisor,
         copy=annotator.copy,
         narrowing=narrowing,
-        finished=annotator.finished[:_LISTED].to_dict("records"),
-        doubts=audit.table[:_LISTED].to_dict("records") if audit else None,
+        legend=legend,
+        lists=lists,
+        found=len(found),
+        listed=found[: lists.length].to_dict("records"),
+        doubts=_doubts(annotator, lists),
+        merge=_merge_command(annotator),
         **given,
     )
 
 
-def _sentence(annotator: Annotator, narrowing: Narrowing, audit: Audit | None) -> dict[str, Any]:
+def _found(annotator: Annotator, search: str) -> pd.DataFrame:
+    """The finished sentences, the latest first. A search finds open ones too, after them."""
+    if not search:
+        return annotator.finished
+    advisor = annotator.advisor
+    others = advisor.items.drop(list(advisor.finished))[["section", "id", "text"]]
+    items = pd.concat([annotator.finished, others.assign(status=OPEN)])
+    said = (items["text"] + " " + items["status"]).str.casefold()
+    return items[
+        said.str.contains(search.casefold(), regex=False) | (items["id"].astype(str) == search)
+    ]
+
+
+def _doubts(annotator: Annotator, lists: Lists) -> list[dict]:
+    if not lists.audit:
+        return []
+    items = annotator.advisor.items[["section", "id"]].reset_index(names="row")
+    doubts = lists.audit.table[: lists.length].merge(items).to_dict("records")
+    for doubt in doubts:
+        then, now = (
+            a.get(doubt["row"], (None,))[0] for a in (lists.audited, annotator.advisor.annotated)
+        )
+        doubt["corrected"] = then != now
+        doubt["contrasts"] = lists.audit.contrasts.get((doubt["section"], doubt["id"]), [])
+    return doubts
+
+
+def _merge_command(annotator: Annotator) -> str:
+    if not (source := annotator.corpus or annotator.copy.source):
+        return ""
+    outs = (paths.project_root() / f"data/round{number}" for number in count(1))
+    out = next(out for out in outs if not out.exists())
+    places = {"SOURCE": source, "ANNOTATED": annotator.copy.path, "OUT": out}
+    return shlex.join(["make", "merge", *(f"{name}={place}" for name, place in places.items())])
+
+
+def _sentence(
+    annotator: Annotator, narrowing: Narrowing, glosses: Glosses, audit: Audit | None
+) -> dict[str, Any]:
     item, shown, parses = annotator.item, narrowing.shown, annotator.parses
-    glosses, tree = _glosses(annotator, narrowing), narrowing.derivations[shown]
-    number = {question.discriminant: k for k, question in enumerate(narrowing.questions())}
+    tree, words = narrowing.derivations[shown], narrowing.words
     compared, rival = narrowing.previous, None
     if audit and item["status"] != OPEN:
         rows = audit.table[(audit.table[["section", "id"]] == item[["section", "id"]]).all(axis=1)]
@@ -52,12 +110,12 @@ def _sentence(annotator: Annotator, narrowing: Narrowing, audit: Audit | None) -
         found, holds = differences([tree, narrowing.derivations[compared]])
         changed = marks(d for d, own in zip(found, holds[0], strict=True) if own)
     attributes = dict.fromkeys(changed, 'class="changed"')
-    for discriminant, k in number.items():
-        if narrowing.keeps((discriminant, True))[shown]:
-            title = f"Rule this out. {glosses.question(discriminant)}"
+    for k, (discriminant, (_, inside, _), *_) in enumerate(narrowing.questions()):
+        if narrowing.has(discriminant)[shown]:
+            hint = f"Rule out, for “{inside}”: {glosses.legend.code(discriminant.name)}"
             attributes[discriminant[:3]] = (
                 f'class="open{" changed" if discriminant[:3] in changed else ""}" role="button" '
-                f'tabindex="0" data-action="no" data-value="{k}" data-hint="{escape(title)}"'
+                f'tabindex="0" data-action="no" data-value="{k}" data-hint="{escape(hint)}"'
             )
     before = glosses.dependencies(shown if compared is None else compared)
     labelled = parses[shown].tree
@@ -65,20 +123,21 @@ def _sentence(annotator: Annotator, narrowing: Narrowing, audit: Audit | None) -
         "item": item,
         "result": parses[shown].result.id,
         "left": narrowing.remaining.tolist(),
-        "glosses": glosses,
-        "groups": narrowing.groups(),
-        "number_of": number,
+        "choices": [(choice, glosses.of(choice)) for choice in narrowing.choices()],
         "rival": rival,
         "changed": bool(changed),
-        "derivation": _drawn(tree, attributes),
-        "labelled": _drawn(labelled, {}) if labelled else None,
+        "derivation": _drawn(words.put_in(tree), attributes),
+        "labelled": _drawn(words.put_in(tree, labelled), {}) if labelled else None,
         "dependencies": [(*d, d not in before) for d in glosses.dependencies(shown)],
     }
 
 
-@lru_cache(1)  # reading a sentence's MRSs once is enough
-def _glosses(annotator: Annotator, narrowing: Narrowing) -> Glosses:
-    return Glosses(annotator.parses, narrowing)
+@lru_cache(1)  # gathering the examples and reading a sentence's MRSs once is enough
+def _glosses(annotator: Annotator, narrowing: Narrowing | None) -> tuple[Legend, Glosses | None]:
+    legend = Legend(
+        annotator.examples(), annotator.grammar, annotator.item["text"] if narrowing else ""
+    )
+    return legend, Glosses(annotator.parses, narrowing, legend) if narrowing else None
 
 
 def _drawn(tree: Tree, attributes: dict[Name, str]) -> dict[str, Any]:

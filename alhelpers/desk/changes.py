@@ -1,0 +1,205 @@
+"""What an annotated profile has that its source lacks, and whether the source can take it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from alhelpers.corpus import Parse, Treebank, saves, trees
+from alhelpers.corpus.forests import stream_forests
+from alhelpers.corpus.parses import Result
+from alhelpers.corpus.saves import OPEN, Save
+from alhelpers.desk import origin
+from alhelpers.errors import AlhelpersError
+
+TAKEN, BOTH = "taken from the annotated copy", "changed on both sides"
+NO_ITEM, NO_TREE = "the source lacks the item", "the source lacks the preferred tree"
+Histories = Mapping[int, list[Save]]  # by row label, every save, the oldest first
+
+
+class Verdict(NamedTuple):
+    """A save, with the parses that it prefers."""
+
+    save: Save
+    parses: list[Parse]
+
+    @property
+    def choice(self) -> tuple:
+        """Equal for two verdicts that agree, whoever gave them and by whatever decisions."""
+        chosen = (
+            (p.derivation.label, *trees.shape(p.derivation), p.result.mrs) for p in self.parses
+        )
+        return self.save.active, frozenset(chosen)
+
+
+class Change(NamedTuple):
+    """The annotated side's verdict on one item. It has the source's result-ids, if it can."""
+
+    item: Any  # its row among their items
+    home: int  # the label of its row among the source's, or else -1
+    outcome: str  # if no other profile has changed the item
+    verdict: Verdict
+    history: list[str]  # the digests of their saves
+    copy: str  # the id of the working copy
+
+    def replaces(self, other: "Change") -> bool:
+        return other.history[-1] in self.history and self.history[-1] not in other.history
+
+
+def three_way(base: str, ours: list[str], theirs: list[str]) -> str:
+    """From the digests of each side's saves, and of the one that both began with.
+
+    An open item's digest is empty. So is the result, if they brought no change.
+    """
+    if not any(ours):
+        base = ""  # the source never had what the copy began with
+    since = theirs[theirs.index(base) :] if base and base in theirs else theirs
+    they_passed = bool(ours[-1]) and ours[-1] in since
+    if theirs[-1] == ours[-1] or (theirs[-1] == base and not they_passed):
+        return ""
+    if theirs[-1] and theirs[-1] in ours:
+        # We have had it. That is settled only if ours is a later save, and not one that came back.
+        later = bool(ours[-1]) and ours.index(theirs[-1]) < ours.index(ours[-1])
+        return "" if later and not they_passed else BOTH
+    return TAKEN if they_passed or ours[-1] == base else BOTH
+
+
+def histories(treebank: Treebank) -> Histories:
+    found = {
+        name: saves.histories(profile, name in treebank.forests)
+        for name, profile in treebank.profiles.items()
+    }
+    return {i.Index: found[i.section].get(i.parse_id, [OPEN]) for i in treebank.items.itertuples()}
+
+
+def verdicts(treebank: Treebank, latest: Mapping[int, Save]) -> dict[int, Verdict]:
+    """For some saves, by the row label of their item."""
+    results = _preferred(treebank, {label: [save] for label, save in latest.items()})
+    return {label: _verdict(save, results[label]) for label, save in latest.items()}
+
+
+def changes(ours: Treebank, known: Histories, theirs: Treebank) -> Iterator[Change]:
+    """`known` has the histories of `ours`."""
+    homes, saved = _homes(ours, theirs), histories(theirs)
+    origins = {name: origin.base_of(profile) for name, profile in theirs.profiles.items()}
+    touched: dict[int, tuple[Any, str]] = {}
+    for item in theirs.items.itertuples():
+        label, base = item.Index, origins[item.section][1].get(str(item.parse_id), "")
+        own, other = (_digests(side) for side in (known.get(homes[label], [OPEN]), saved[label]))
+        # Unless the parses are the same, equal result-ids may mean different trees.
+        same = homes[label] < 0 or item.section in theirs.forests
+        same = same or theirs.digests[item.section] in ours.digests.values()
+        if three_way(base, own, other) or not (same or other[-1] in ("", base)):
+            touched[label] = item, base
+    given = _preferred(theirs, {label: saved[label] for label in touched})
+    found = _in_ours(ours, homes, given)
+    for label, (item, base) in touched.items():
+        home, last = homes[label], saved[label][-1]
+        ours_too = [_renumbered(save, found[label]) for save in saved[label]]
+        history = [
+            new.digest if new else f"other {save.digest}"
+            for save, new in zip(saved[label], ours_too, strict=True)
+        ]
+        if item.section in theirs.forests:  # where a save holds its tree, and so keeps its digest
+            history = _digests(saved[label])
+        base = dict(zip(_digests(saved[label]), history, strict=True)).get(base, base)
+        if outcome := three_way(base, _digests(known.get(home, [OPEN])), history):
+            if home >= 0 and ours_too[-1]:
+                verdict = _verdict(ours_too[-1], {r.id: r for r in found[label].values()})
+            else:
+                outcome, verdict = NO_TREE if home >= 0 else NO_ITEM, _verdict(last, given[label])
+            yield Change(item, home, outcome, verdict, history, origins[item.section][0])
+
+
+def _digests(history: list[Save]) -> list[str]:
+    return [save.digest for save in history]
+
+
+def _verdict(save: Save, results: Mapping[int, Result]) -> Verdict:
+    return Verdict(save, [Parse(results[k]) for k in save.preferred if k in results])
+
+
+def _homes(ours: Treebank, theirs: Treebank) -> dict[int, int]:
+    """For each of their rows, ours with that id and text, or else -1.
+
+    Of several, it is in the section of the same name, or else the one that shares most with theirs.
+    """
+    parsed = ours.items[ours.items["parse_id"] >= 0].reset_index(names="home")
+    pairs = theirs.items.reset_index(names="label").merge(parsed, on=["id", "text"])
+    for section, home in pairs[["section_x", "section_y"]].drop_duplicates().to_numpy():
+        if (home in ours.forests) != (section in theirs.forests):
+            raise AlhelpersError(
+                f"{theirs.profiles[section].path} and {ours.profiles[home].path}: one holds "
+                "forests and the other lists its parses. Give the corpus it came from."
+            )
+    their_names, our_names = (
+        {n: p.path.name for n, p in t.profiles.items()} for t in (theirs, ours)
+    )
+    pairs["named"] = pairs["section_x"].map(their_names) == pairs["section_y"].map(our_names)
+    pairs["shared"] = pairs.groupby(["section_x", "section_y"])["id"].transform("size")
+    best = pairs.sort_values(["named", "shared", "section_y"])
+    return dict.fromkeys(theirs.items.index, -1) | dict(
+        zip(best["label"], best["home"], strict=True)
+    )
+
+
+def _preferred(treebank: Treebank, saved: Histories) -> dict[int, dict[int, Result]]:
+    """By row label and result-id, the parses that these saves prefer. In a forest, the last's."""
+    items = treebank.items.loc[list(saved)]
+    found = {
+        label: {
+            (k := saves.number(record, "result-id")): Result(k, record["derivation"], "", "")
+            for record in history[-1].result
+        }
+        for label, history in saved.items()
+    }
+    for label, results in treebank.results(items[~items["section"].isin(treebank.forests)]):
+        wanted = {k for save in saved[label] for k in save.preferred}
+        found[label] = {result.id: result for result in results if result.id in wanted}
+    return found
+
+
+def _in_ours(
+    ours: Treebank, homes: Mapping[int, int], given: Mapping[int, dict[int, Result]]
+) -> dict[int, dict[int, Result]]:
+    """As `given`, but with our result for each of their result-ids, where we have that tree."""
+    found: dict[int, dict[int, Result]] = {label: {} for label in given}
+    wanted = pd.Series({label: homes[label] for label in given if given[label]}, dtype=int)
+    asking = wanted[wanted >= 0].groupby(wanted).groups  # their labels, by ours
+    items = ours.items.loc[list(asking)]
+    for home, results in ours.results(items[~items["section"].isin(ours.forests)]):
+        parses = [Parse(result) for result in results]
+        for label in asking[home]:
+            for k, result in given[label].items():
+                if result in results:
+                    found[label][k] = result
+                elif (place := _place(result, parses)) is not None:
+                    found[label][k] = results[place]
+    for section, rows in items[items["section"].isin(ours.forests)].groupby("section"):
+        labels = dict(zip(rows["parse_id"], rows.index, strict=True))
+        for parse_id, forest in stream_forests(ours.profiles[str(section)], labels):
+            for label in asking[labels[parse_id]]:
+                own = given[label].items()
+                found[label] = {
+                    k: result for k, result in own if forest.has(Parse(result).derivation)
+                }
+    return found
+
+
+def _place(wanted: Result, parses: list[Parse]) -> int | None:
+    """Of several with its tree, the one with its MRS."""
+    order = sorted(range(len(parses)), key=lambda k: parses[k].result.mrs != wanted.mrs)
+    place = trees.find(Parse(wanted).derivation, [parses[k].derivation for k in order])
+    return None if place is None else order[place]
+
+
+def _renumbered(save: Save, ours: Mapping[int, Result]) -> Save | None:
+    """With the source's result-ids, which are others if it was parsed again."""
+    if not set(save.preferred) <= ours.keys():
+        return None
+    numbers = {str(theirs): str(result.id) for theirs, result in ours.items()}
+    preference = [
+        record | {"result-id": numbers.get(record["result-id"], record["result-id"])}
+        for record in save.preference
+    ]
+    return save._replace(preference=preference)

@@ -1,0 +1,82 @@
+"""Which words of a parse each of its features is about."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from alhelpers.corpus import Parse, Tree
+from alhelpers.corpus.words import Words
+from alhelpers.features import VIEWS, lexical, templates
+
+Concerned = dict[tuple[str, str], Counter[str]]  # by view and feature, the words of each occurrence
+_LONG = 5  # words, beyond which a phrase is given by its ends
+
+
+def concerned(parse: Parse, words: Words, text: str) -> Concerned:
+    found: Concerned = defaultdict(Counter)
+    tree = words.put_in(parse.derivation)
+    runs = {"ngram": _runs(tree, ""), "config": _configurations(tree, "", "")}
+    if parse.tree:
+        runs["conglom"] = _runs(words.put_in(parse.derivation, parse.tree), "tree: ")
+    elif not parse.result.mrs:
+        runs["conglom"] = (
+            (name, " + ".join(_quoted(words.around(node.start, node.end)[1]) for node in nodes))
+            for nodes, names in lexical.by_node(parse.derivation)
+            for name in names
+        )
+    for view, occurrences in runs.items():
+        for name, said in occurrences:
+            found[view, name][said] += 1
+    for name in VIEWS["conglom"](parse):
+        if parse.mrs and name.startswith(("mrs: ", "eds: ")):
+            named = name.replace("(", " ").split()
+            spoken = (
+                _quoted(text[ep.cfrom : ep.cto] if 0 <= ep.cfrom < ep.cto else _lemma(ep.predicate))
+                for ep in parse.mrs.rels
+                if ep.predicate in named
+            )
+            found["conglom", name][
+                ", ".join(filter(None, dict.fromkeys(spoken))) or "the whole"
+            ] += 1
+    return found
+
+
+def _configurations(node: Tree, parent: str, grandparent: str) -> Iterator[tuple[str, str]]:
+    labels = [child.label for child in node.children]
+    for name in templates.configuration(grandparent, parent, node.label, *labels):
+        yield name, " + ".join(_phrase(part) for part in node.children or [node])
+    for child in node.children:
+        yield from _configurations(child, node.label, parent)
+
+
+def _runs(tree: Tree, prefix: str) -> Iterator[tuple[str, str]]:
+    """The n-grams come node by node, each a node longer than the one before."""
+    nodes = list(tree.nodes())
+    runs = [
+        nodes[k:end] for k in range(len(nodes)) for end in range(k + 1, min(k + 4, len(nodes)) + 1)
+    ]
+    for name, run in zip(templates.ngrams(tree, prefix), runs, strict=True):
+        yield name, _labelled(run)
+
+
+def _labelled(nodes: Sequence[Tree]) -> str:
+    """Such as: N “meeting”, PP “on Monday”. Nodes over the same words stand together."""
+    phrases = defaultdict(list)
+    for node in nodes:
+        phrases[_phrase(node)].append(node.label)
+    return ", ".join(f"{' '.join(labels)} {phrase}" for phrase, labels in phrases.items())
+
+
+def _phrase(node: Tree) -> str:
+    return _quoted(" ".join(leaf.form for leaf in node.leaves()))
+
+
+def _quoted(phrase: str) -> str:
+    words = phrase.split()
+    if len(words) > _LONG:
+        words = [*words[:2], "…", *words[-2:]]
+    return f"“{' '.join(words)}”" if words else ""
+
+
+def _lemma(predicate: str) -> str:
+    """Of `_meet_v_1`. An abstract predicate has none."""
+    return predicate.split("_")[1] if predicate.startswith("_") else ""

@@ -1,0 +1,76 @@
+"""What a rule, a type or an entry is used for: examples from the sentences already annotated."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from alhelpers import cache
+from alhelpers.corpus import Parse, Tree, Treebank
+from alhelpers.corpus.base import USABLE
+from alhelpers.corpus.words import Words
+
+_KEPT = 4  # of each name
+_CONTEXT = 3  # words on each side
+
+
+class Example(NamedTuple):
+    bulk: tuple[int, int]  # the best is a short phrase in a short sentence, but no lone word
+    text: str
+    before: str
+    parts: tuple[str, ...]  # the words of each daughter
+    after: str
+
+
+Usage = Mapping[str, list[Example]]  # by name, the best first
+
+
+def in_sentence(tree: Tree, words: Words, text: str) -> Usage:
+    found = defaultdict(list)
+    length = len(tree.leaves())
+    for node in tree.nodes():
+        before, _, after = (side.split() for side in words.around(node.start, node.end))
+        if len(before) > _CONTEXT:
+            before = ["…", *before[-_CONTEXT:]]
+        if len(after) > _CONTEXT:
+            after = [*after[:_CONTEXT], "…"]
+        parts = tuple(words.between(part.start, part.end) for part in node.children or [node])
+        bulk = max(len(node.leaves()), 3), max(length, 4)
+        for name in {node.label, node.entry} - {""}:
+            found[name].append(Example(bulk, text, " ".join(before), parts, " ".join(after)))
+    return found
+
+
+def in_treebank(treebank: Treebank) -> Usage:
+    return joined(
+        _in_section(treebank, rows) for _, rows in treebank.having(USABLE).groupby("section")
+    )
+
+
+def joined(usages: Iterable[Usage]) -> Usage:
+    """The best few of each name, all with different words."""
+    found: dict[str, list[Example]] = defaultdict(list)
+    for usage in usages:
+        for name, examples in usage.items():
+            found[name] += examples
+    for name, examples in found.items():
+        distinct: dict[str, Example] = {}
+        for example in sorted(examples):
+            distinct.setdefault(" ".join(example.parts).lower(), example)
+        found[name] = list(distinct.values())[:_KEPT]
+    return dict(found)
+
+
+def _in_section(treebank: Treebank, rows: pd.DataFrame) -> Usage:
+    code = cache.code_version("alhelpers.corpus", __name__)
+    annotated = rows[["parse_id", "gold_rank", "text"]].to_numpy().tolist()
+    entry = cache.entry("usage", code, treebank.digests[rows["section"].iloc[0]], annotated)
+    if (usage := cache.load(entry)) is None:
+        sentences = []
+        for label, results in treebank.results(rows, tokens=True):
+            parse, text = Parse(results[rows["gold_rank"][label]]), rows["text"][label]
+            sentences.append(in_sentence(parse.derivation, Words.of([parse], text), text))
+        usage = joined(sentences)
+        cache.save(entry, usage)
+    return usage
