@@ -40,13 +40,13 @@ def main() -> None:
         waits = [("open a new working copy", time.perf_counter() - start)]
         while annotator.narrowing and len(annotator.advisor.annotated) < arguments.sentences + 60:
             step, action = "accept", "accept"
-            if annotator.narrowing.questions():
-                step, action = "yes or no", "yes"
+            if annotator.narrowing.choices():
+                step, action = "a choice", "choose"
             elif annotator.left_in_batch == 1:
                 step = "accept, refit and pick the next batch"
             time.sleep(0.3)  # less than a person takes
             start = time.perf_counter()
-            panel.act(action, "0")
+            panel.act(action, "0 0")
             waits.append((step, time.perf_counter() - start))
         annotator.close()
     seconds = pd.DataFrame(waits, columns=["step", "seconds"]).groupby("step", sort=False)[

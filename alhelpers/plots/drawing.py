@@ -3,12 +3,16 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from html import escape
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from alhelpers.corpus.trees import Tree
 
 Name = tuple[int, int, str]  # a span, and a node's label or a leaf's entry
-_CHARACTER, _GAP, _ROW, _LINE = 5.8, 8, 28, 15  # pixels
+_CHARACTER, _GAP, _ROW, _LINE = 6.0, 8, 28, 15  # pixels
+_BOLD = 1.15
 
 
 class Placed(NamedTuple):
@@ -19,13 +23,23 @@ class Placed(NamedTuple):
     above: "Placed | None"
 
 
+class _Outline(NamedTuple):
+    """How far a subtree reaches from its top node, in each row. The last row has the words."""
+
+    left: np.ndarray
+    right: np.ndarray
+    children: list[tuple[float, "_Outline"]]
+
+
 class Drawing:
     """A tree laid out. A leaf also shows its entry, if that is among the `named`."""
 
     def __init__(self, tree: Tree, named: Collection[Name] = ()):
         self._named = named
-        self.width = round(self._width(tree))
-        self.nodes = list(self._place(tree, 0, 14, None))
+        outline = self._outline(tree, _height(tree))
+        left, right = outline.left.min(), outline.right.max()
+        self.width = round(right - left)
+        self.nodes = list(self._place(tree, outline, -left, 14, None))
         self.floor = max(node.y + _LINE * (len(node.names) - 1) for node in self.nodes) + _ROW
 
     @property
@@ -53,18 +67,30 @@ class Drawing:
         label, entry = ((node.start, node.end, name) for name in (node.label, node.entry))
         return [label, entry] if entry != label and entry in self._named else [label]
 
-    def _width(self, node: Tree) -> float:
-        own = max(1.3 * _length(node.form), *(_length(name) for *_, name in self._names(node)))
-        return max(_CHARACTER * own + _GAP, sum(map(self._width, node.children)))
+    def _outline(self, node: Tree, rows: int) -> _Outline:
+        """Sisters are pushed together until they touch in some row."""
+        lengths = (_length(n[2]) * (_BOLD if n in self._named else 1) for n in self._names(node))
+        own = (_CHARACTER * max(lengths) + _GAP) / 2
+        if not node.children:
+            half = np.array([own] + [_GAP / 2] * rows)
+            half[: len(self._names(node))] = own
+            half[-1] = (1.3 * _CHARACTER * _length(node.form) + _GAP) / 2
+            return _Outline(-half, half, [])
+        below = [self._outline(child, rows - 1) for child in node.children]
+        places = [0.0]
+        for one, other in pairwise(below):
+            places.append(places[-1] + (one.right - other.left).max())
+        places = [x - places[-1] / 2 for x in places]
+        left, right = below[0].left + places[0], below[-1].right + places[-1]
+        return _Outline(np.r_[-own, left], np.r_[own, right], list(zip(places, below, strict=True)))
 
-    def _place(self, node: Tree, left: float, y: float, above: Placed | None) -> Iterator[Placed]:
-        width, widths = self._width(node), list(map(self._width, node.children))
-        placed = Placed(self._names(node), node.form, left + width / 2, y, above)
+    def _place(
+        self, node: Tree, outline: _Outline, x: float, y: float, above: Placed | None
+    ) -> Iterator[Placed]:
+        placed = Placed(self._names(node), node.form, x, y, above)
         yield placed
-        left += (width - sum(widths)) / 2
-        for child, own in zip(node.children, widths, strict=True):
-            yield from self._place(child, left, y + _ROW, placed)
-            left += own
+        for child, (shift, own) in zip(node.children, outline.children, strict=True):
+            yield from self._place(child, own, x + shift, y + _ROW, placed)
 
 
 def draw(tree: Tree, marked: Collection[Name] = ()) -> str:
@@ -82,6 +108,10 @@ def draw(tree: Tree, marked: Collection[Name] = ()) -> str:
         'font-family="Arial, sans-serif" font-size="11" text-anchor="middle">'
         f"{drawing.branches()}{labels}{''.join(words)}</svg>"
     )
+
+
+def _height(tree: Tree) -> int:
+    return 1 + max(map(_height, tree.children), default=0)
 
 
 def _text(x: float, y: float, content: str, attributes: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from itertools import pairwise
 
 import pytest
 from forests import write_forests
@@ -13,6 +14,7 @@ from alhelpers.corpus.grammar import read_grammar
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.words import Words
 from alhelpers.desk.panel import Panel
+from alhelpers.plots.drawing import Drawing
 
 OPEN = {"saves": [], "decisions": []}
 
@@ -43,6 +45,17 @@ def words_of(text, *tokens):
 )
 def test_leaves_get_the_sentences_own_words(text, tokens, own):
     assert words_of(text, *tokens) == (own, text)
+
+
+def test_no_two_labels_of_a_tree_overlap(demo):
+    treebank = read_treebank(demo)
+    for _, results in treebank.results(treebank.ambiguous[:40]):
+        drawing = Drawing(Parse(results[0]).derivation)
+        labels = [(node.y, node.x, 3 * len(node.names[0][2])) for node in drawing.nodes]
+        labels += [(0, leaf.x, 3 * len(leaf.form)) for leaf in drawing.leaves]
+        for (y, x, half), (next_y, next_x, next_half) in pairwise(sorted(labels)):
+            assert y != next_y or x + half < next_x - next_half
+        assert all(half <= x <= drawing.width - half for _, x, half in labels)
 
 
 def read(html):
@@ -89,7 +102,10 @@ def grammar(tmp_path):
     folder = tmp_path / "grammar"
     (folder / "ace").mkdir(parents=True)
     (folder / "ace/config.tdl").write_text('; for ACE\ngrammar-top := "../top.tdl".\n')
-    (folder / "top.tdl").write_text(':begin :type.\n:include "types".\n:end :type.\nIMP := order.')
+    (folder / "top.tdl").write_text(
+        ':begin :type.\n:include "types".\n:begin :instance :status rule.\nIMP := order.\n'
+        ":end :instance.\n:end :type."
+    )
     types = 'order := phrase & """A <command>,\n  with no subject.""" [ X y ].\n'
     types += 'frag := phrase.\nfrag :+ """A fragment, añadido.""".\n'
     (folder / "types.tdl").write_text(types, "utf-8-sig", newline="\r\n")
@@ -118,8 +134,8 @@ def test_rivals_stand_side_by_side_with_docstrings_and_examples(tmp_path, gramma
         parts, command = "“go” (head) + “on” (complement)", "imp A <command>, with no subject."
         assert choices(panel := Panel(annotator)) == [
             (
-                "go on (0–2)",
-                [f"{parts} frag A fragment, añadido. as in: going home", f"{parts} {command}"],
+                f"go on (0–2) {parts}",
+                ["frag A fragment, añadido. as in: going home", command],
             )
         ]
         panel.act("choose", "0 1")
