@@ -1,5 +1,6 @@
 """The loop of real annotation, without any widget: suggest, narrow, save, refit."""
 
+import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -70,7 +71,10 @@ class Annotator:
         try:
             self.corpus = suggested_from(self.copy.source or self.copy.path)  # if this is a batch
             self._annotated = [self.copy.treebank]
-            self.advisor = Advisor(self.copy.treebank, jobs, ranker=self._ranker(ranker))
+            with warnings.catch_warnings():
+                if not ranker:  # a batch's own corpus has its grammar, however little is annotated
+                    warnings.filterwarnings("ignore", ".*the ranker knows only")
+                self.advisor = Advisor(self.copy.treebank, jobs, ranker=self._ranker(ranker))
             self._advance()
         except BaseException:
             self.close()

@@ -95,10 +95,12 @@ def merge(
     unsettled: dict[str, set[int]] = defaultdict(set)
     rows, agreements = [], []
     for (item, home, text), own in sorted(items.items()):
-        own = [change for change in own if not any(other.replaces(change) for other in own)]
         own.sort(key=lambda change: (change.outcome != TAKEN, change.history[-1]))
+        last = [change for change in own if not any(other.replaces(change) for other in own)]
         was = standing.get(home, Verdict(OPEN, []))
-        agreements += _agreement(was, own)
+        agreements += _agreement(was, last)
+        # A change gives way to another's correction of it only if that correction is taken.
+        own = last if _outcome(was, last) == TAKEN else own
         if not (outcome := _outcome(was, own)):
             continue
         section = min(change.item.section for change in own)

@@ -9,6 +9,8 @@ import random
 import re
 import shutil
 from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -42,10 +44,10 @@ def state(path):
 
 
 class Desk:
-    def __init__(self, name, corpus, copy):
+    def __init__(self, name, corpus, copy, disputed):
         self.name, self.annotator = name, Annotator(corpus, copy, jobs=1)
         self.path, self.done = copy, []  # each (item, choice, a number of its own) not undone
-        self.seen = {item: {choice} for item, choice in state(copy).items()}
+        self.seen = {item: {choice, *disputed[item]} for item, choice in state(copy).items()}
 
     @property
     def live(self):
@@ -59,6 +61,7 @@ class Team:
         self.desks, self.source = [], self.parsed(least=3)
         self.takes = Counter()  # by item
         self.accounted = {}  # by act, its item's takes when a merge first answered for it
+        self.disputed = defaultdict(set)  # by item, the choices that conflicts have shown
         self.outcomes = Counter()
 
     def parsed(self, least):
@@ -75,7 +78,7 @@ class Team:
             batch.write(folder := next(self.paths))
             corpus = folder / "profile"
         path = next(self.paths)
-        self.desks.append(Desk(path.name, corpus, path))
+        self.desks.append(Desk(path.name, corpus, path, self.disputed))
 
     def annotate(self):
         """An open item or a finished one, which is then corrected."""
@@ -135,6 +138,7 @@ class Team:
             item, choice, _ = act
             corrected = self.accounted.setdefault(act, self.takes[item]) < self.takes[item]
             assert choice == after[item] or choice in others[item] or corrected
+            self.disputed[item] |= others[item]
 
         returned = next(self.paths)  # the same copies, under names that sort the other way round
         for number, desk in enumerate(sorted(desks, key=lambda desk: desk.path)):
@@ -171,6 +175,11 @@ def histories(path, forests):
 
 @pytest.mark.parametrize("forests", [False, True], ids=["listed", "forests"])
 def test_nothing_is_lost(forests, tmp_path, monkeypatch):
+    times = (datetime(2020, 1, 1) + timedelta(seconds=k) for k in itertools.count())
+    for module in "annotator", "workcopy":  # a profile's dates are to the second
+        monkeypatch.setattr(
+            f"alhelpers.desk.{module}.datetime", SimpleNamespace(now=times.__next__)
+        )
     outcomes = Counter()
     for seed in range(int(os.environ.get("ALHELPERS_TEAMS", 3))):
         team = Team(seed, forests, tmp_path / str(seed), monkeypatch)
