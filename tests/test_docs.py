@@ -68,6 +68,7 @@ def test_the_treebankers_examples_run(demo, tmp_path, monkeypatch):
         exec(code.replace("item=42", f"item={item}"), namespace)
     assert len(namespace["merged"].table) == 1
     shutil.rmtree("merged")
+    text = text.partition("## What should I annotate next?")[2]  # test_lab.py plays a whole round
     for target, settings in re.findall(r"^make (\w+) (.*)", text, re.M):
         pairs = [setting.split("=") for setting in settings.split()]
         recipe = subprocess.run(["make", "-n", target], cwd=ROOT, capture_output=True, text=True)

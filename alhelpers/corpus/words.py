@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise, zip_longest
+from typing import NamedTuple
 
 from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.profile import unescape
@@ -13,6 +14,15 @@ Characters = tuple[int, int]  # from, and up to
 _OFFSET = re.compile(r'\+(?:FROM|TO) (?:#\d+=)?\\*"(\d+)')
 
 
+class _Word(NamedTuple):
+    form: str
+    offset: int  # in the text, or -1 if it was not found there
+
+    def split(self) -> list["_Word"]:
+        parts = re.finditer(r"\S+", self.form)
+        return [_Word(m[0], self.offset + m.start() if self.offset >= 0 else -1) for m in parts]
+
+
 class Words:
     """The words of `text` under the leaves of its `derivations`.
 
@@ -20,29 +30,46 @@ class Words:
     """
 
     def __init__(self, derivations: Iterable[Tree], text: str = "", written: Iterable[str] = ()):
-        self._of: dict[tuple[int, int, str], str] = {}  # by a leaf's span and form
-        self._joined: set[int] = set()  # the vertices at which the text has no space
+        self._of: dict[tuple[int, int, str], _Word] = {}  # by a leaf's span and form
         for tree, source in zip_longest(derivations, written, fillvalue=""):
             assert isinstance(tree, Tree) and isinstance(source, str)
             leaves = tree.leaves()
             if any(_key(leaf) not in self._of for leaf in leaves):
-                self._learn(leaves, text, characters(leaves, text, source))
-        self._at: dict[int, str] = {}
-        for (start, end, _), own in sorted(self._of.items(), key=lambda x: (x[0][1] - x[0][0], x)):
-            places, parts = range(start, end), own.split()
+                for leaf, own in zip(leaves, characters(leaves, text, source), strict=True):
+                    word = _Word(text[own[0] : own[1]], own[0]) if own else _Word(leaf.form, -1)
+                    self._of.setdefault(_key(leaf), word)
+        at: dict[int, _Word] = {}  # by chart vertex, from the narrowest leaves
+        for (start, end, _), word in sorted(self._of.items(), key=lambda x: (x[0][1] - x[0][0], x)):
+            places, parts = range(start, end), word.split()
             if len(parts) != len(places):  # then it can be told only as a whole
-                whole = not any(place in self._at for place in places)
-                parts = [own if whole and place == start else "" for place in places]
-            for place, part in zip(places, parts, strict=True):
-                self._at.setdefault(place, part)
+                parts = [word._replace(form="")] * len(places)
+                if not any(place in at for place in places):
+                    parts[:1] = [word]
+            at = dict(zip(places, parts, strict=False)) | at
+        self._at = dict(sorted(at.items()))
 
     @classmethod
     def of(cls, parses: Sequence[Parse], text: str) -> "Words":
         return cls([p.derivation for p in parses], text, [p.result.derivation for p in parses])
 
+    @property
+    def characters(self) -> tuple[Characters, ...]:
+        """Of the word after each chart vertex. One that is not in the text has none."""
+        found, last = [], (0, 0)
+        for place in range(max(self._at, default=-1) + 1):
+            form, offset = self._at.get(place, ("", -1))
+            if form:  # or else it is the rest of the word before
+                last = (offset, offset + len(form)) if offset >= 0 else (0, 0)
+            found.append(last)
+        return tuple(found)
+
     def between(self, start: int, end: int) -> str:
-        inside = [(at, word) for at, word in sorted(self._at.items()) if word and start <= at < end]
-        return "".join(word if at in self._joined else f" {word}" for at, word in inside).strip()
+        phrase, reached = "", None
+        for place, (form, offset) in self._at.items():
+            if form and start <= place < end:
+                phrase += form if offset == reached else f" {form}"
+                reached = offset + len(form) if offset >= 0 else None
+        return phrase.strip()
 
     def around(self, start: int, end: int) -> tuple[str, str, str]:
         """Before a span, inside it and after it. A root symbol's span is the whole."""
@@ -53,15 +80,15 @@ class Words:
 
     def put_in(self, derivation: Tree, labelled: Tree | None = None) -> Tree:
         """The derivation with these words at its leaves, or else its `labelled` tree with them."""
-        words = [self._of[_key(leaf)] for leaf in derivation.leaves()]
+        words = [self._of[_key(leaf)].form for leaf in derivation.leaves()]
         tree = labelled or derivation
         return _with_forms(tree, iter(words)) if len(tree.leaves()) == len(words) else tree
 
-    def _learn(self, leaves: list[Tree], text: str, found: list[Characters | None]) -> None:
-        for leaf, own, before in zip(leaves, found, [None, *found], strict=False):
-            self._of.setdefault(_key(leaf), text[own[0] : own[1]] if own else leaf.form)
-            if own and before and before[1] == own[0]:
-                self._joined.add(leaf.start)
+
+def brief(phrase: str) -> str:
+    """A long phrase by its ends."""
+    words = phrase.split()
+    return " ".join([*words[:3], "…", *words[-3:]] if len(words) > 8 else words)
 
 
 def characters(leaves: Sequence[Tree], text: str, written: str = "") -> list[Characters | None]:

@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from alhelpers.corpus import Parse, Tree
-from alhelpers.corpus.words import Words
+from alhelpers.corpus.words import Words, brief
 from alhelpers.features import VIEWS, lexical, templates
 
 Concerned = dict[tuple[str, str], Counter[str]]  # by view and feature, the words of each occurrence
-_LONG = 5  # words, beyond which a phrase is given by its ends
 
 
 def concerned(parse: Parse, words: Words, text: str) -> Concerned:
@@ -71,10 +70,7 @@ def _phrase(node: Tree) -> str:
 
 
 def _quoted(phrase: str) -> str:
-    words = phrase.split()
-    if len(words) > _LONG:
-        words = [*words[:2], "…", *words[-2:]]
-    return f"“{' '.join(words)}”" if words else ""
+    return f"“{brief(phrase)}”" if phrase else ""
 
 
 def _lemma(predicate: str) -> str:

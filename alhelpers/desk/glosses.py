@@ -17,6 +17,7 @@ from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.semantics import read_semantics
+from alhelpers.corpus.words import brief
 from alhelpers.desk.narrowing import Choice, Narrowing, Option
 from alhelpers.desk.usage import Example, Usage
 
@@ -113,7 +114,7 @@ class Glosses:
         elif len(splits) > 1:
             what = "one phrase"
         else:
-            parts = [f"“{self.narrowing.words.between(*span)}”" for span in splits.pop()]
+            parts = [f"“{brief(self.narrowing.words.between(*span))}”" for span in splits.pop()]
             functions = [_FUNCTIONS.get(s) for s in re.split("[-_]", low.label)[: len(parts)]]
             if len(functions) == len(parts) and all(functions):
                 parts = [f"{part} ({f})" for part, f in zip(parts, functions, strict=True)]

@@ -15,6 +15,7 @@ from alhelpers import paths
 from alhelpers.corpus import Tree
 from alhelpers.corpus.base import OPEN
 from alhelpers.corpus.discriminants import differences, marks
+from alhelpers.corpus.words import brief
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit
 from alhelpers.desk.glosses import Glosses, Legend
@@ -49,6 +50,7 @@ def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
         copy=annotator.copy,
         narrowing=narrowing,
         legend=legend,
+        brief=brief,
         lists=lists,
         found=len(found),
         listed=found[: lists.length].to_dict("records"),
