@@ -5,12 +5,12 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM ENCODER
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
-.PHONY: help announce reproduce report verify corpus redwoods suggest train rank mem merge audit lab test lint bench docs
+.PHONY: help announce encoder reproduce report verify corpus redwoods suggest train rank mem merge audit lab test lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -26,6 +26,12 @@ $(READY): pyproject.toml requirements.lock
 $(DEV): $(READY)
 	@$(INSTALL) '.[dev]'
 	@touch $@
+
+.venv/.ready-encoder: $(READY)
+	@$(INSTALL) '.[encoder]'
+	@touch $@
+
+encoder: .venv/.ready-encoder ## Install torch and transformers, which ENCODER needs
 
 announce:
 	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \
@@ -47,11 +53,11 @@ redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [OUT=dir] [JOBS=n]
-	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --out="$$OUT" --jobs="$$JOBS"
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [ENCODER=default] [OUT=dir] [JOBS=n]
+	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
 
-train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [OUT=ranker.json.gz] [JOBS=n]
-	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
+train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [ENCODER=default] [OUT=ranker.json.gz] [JOBS=n]
+	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
 
 rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RANKER=ranker.json.gz] [OUT=ranked] [JOBS=n]
 	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --out="$$OUT" --jobs="$$JOBS"
@@ -62,10 +68,10 @@ mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [OUT=model.mem] [JO
 merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM"
 
-audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [OUT=audit.csv] [JOBS=n]
-	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
+audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [ENCODER=default] [OUT=audit.csv] [JOBS=n]
+	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
 
-lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL]
+lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
 test: $(DEV) ## Run the tests

@@ -41,6 +41,7 @@ Subset = Annotated[int, Option(min=1, help="Sentences that a round chooses from.
 Variance = Annotated[float, Option(help="Of the models' prior.")]
 Folds = Annotated[int, Option(help="How many of the ten folds get curves; 0 is the preset's.")]
 Grammar = Annotated[str, Option(help="A grammar image for ACE.")]
+Encoder = Annotated[str, Option(help="A model on the Hugging Face hub, a folder, or default.")]
 Ace = Annotated[str, Option(help="The ACE program.")]
 Timeout = Annotated[int, Option(min=1, help="Seconds for one sentence.")]
 
@@ -170,11 +171,14 @@ def suggest(
     n: Annotated[int, Option(min=1, help="How many sentences.")] = 20,
     method: Annotated[str, Option(help="Such as frugal, us-product or qbc.")] = "thrift",
     target: Annotated[float | None, Option(help="An accuracy whose cost to forecast.")] = None,
+    encoder: Encoder = "",
     out: Out = "suggestions",
     jobs: Jobs = -1,
 ) -> None:
     """Choose the sentences to annotate next."""
-    chosen = alhelpers.suggest(_read(corpus), n, jobs=jobs, method=method, target=target)
+    chosen = alhelpers.suggest(
+        _read(corpus), n, jobs=jobs, method=method, target=target, encoder=encoder
+    )
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")
     if len(chosen.table) and isinstance(chosen.treebank, Treebank):
@@ -184,9 +188,11 @@ def suggest(
 
 
 @app.command()
-def train(corpus: Source = "", out: Out = "ranker.json.gz", jobs: Jobs = -1) -> None:
+def train(
+    corpus: Source = "", encoder: Encoder = "", out: Out = "ranker.json.gz", jobs: Jobs = -1
+) -> None:
     """Train a ranker on the annotated sentences, and save it."""
-    trained = alhelpers.train(_read(corpus, out), jobs=jobs)
+    trained = alhelpers.train(_read(corpus, out), jobs=jobs, encoder=encoder)
     trained.save(out)
     print(f"{trained}\nWritten to {out}")
 
@@ -236,9 +242,11 @@ def merge(
 
 
 @app.command()
-def audit(corpus: Source = "", out: Out = "audit.csv", jobs: Jobs = -1) -> None:
+def audit(
+    corpus: Source = "", encoder: Encoder = "", out: Out = "audit.csv", jobs: Jobs = -1
+) -> None:
     """List the annotations that are most likely to be slips."""
-    found = alhelpers.audit(_read(corpus, out), jobs=jobs)
+    found = alhelpers.audit(_read(corpus, out), jobs=jobs, encoder=encoder)
     found.write(out)
     print(f"{found}\nWritten to {out}")
 

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import os
 import tempfile
 from collections.abc import Collection, Mapping
 from html import escape
@@ -60,6 +61,12 @@ def path(given: str) -> str:
     if given in downloads.PUBLISHED and not (paths.project_root() / given).exists():
         return str(downloads.locate(given))
     return str(paths.project_root() / given) if given and not given.startswith("~") else given
+
+
+def encoder(given: str) -> str:
+    """A folder as `path` finds it, or else a name on the hub. By default it is `make lab`'s."""
+    given = given or os.environ.get("ENCODER", "")
+    return path(given) if given and Path(path(given)).expanduser().is_dir() else given
 
 
 def say(markdown: str) -> None:

@@ -34,7 +34,7 @@ alhelpers.suggest(sys.argv[1], jobs=1)
 alhelpers.Study(sys.argv[1], preset="quick", jobs=1).simulate(["us-product"], 1)
 """
     loaded = loaded_by(script, demo)
-    heavy = "matplotlib seaborn PIL IPython ipywidgets anywidget nbformat nbconvert papermill"
+    heavy = "matplotlib seaborn PIL IPython ipywidgets anywidget nbformat nbconvert papermill torch"
     assert "numba" in loaded and not loaded & {*heavy.split(), "alhelpers.report"}
 
 

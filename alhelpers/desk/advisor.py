@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.items import ONE
 from alhelpers.corpus.profile import Profile
 from alhelpers.desk.ranker import Ranker
-from alhelpers.features import packing
+from alhelpers.features.encoded import EXPERT
 from alhelpers.features.matrices import FeatureSets, features_of
+from alhelpers.features.views import third_view
 from alhelpers.models import Ensemble
 from alhelpers.models.gold import as_gold
 from alhelpers.selection.benefit import thrift
@@ -39,15 +41,17 @@ class Advisor:
         jobs: int = -1,
         ranker: Ranker | None = None,
         feature_sets: FeatureSets | None = None,
+        encoder: str | Path = "",
     ):
         self.method: Method = thrift
-        self.ranker = ranker
+        self.ranker, self._corpus = ranker, treebank
         # Rejected sentences come last. They are there so that the panel can open them again.
         rows = treebank.having(USABLE, OPEN)
         rows = pd.concat([rows, treebank.ambiguous.drop(rows.index)])
         if ranker and isinstance(treebank, Treebank):
-            feature_sets = ranker.feature_sets_for(treebank)
-        self.features = features_of(treebank, rows, jobs, feature_sets)
+            self.features = ranker.features_for(treebank, rows, jobs)
+        else:
+            self.features = features_of(treebank, rows, jobs, feature_sets, encoder)
         self._models = ranker.models_for(treebank, self.features) if ranker else None
         self._visible = rows[VISIBLE].reset_index(drop=True)
         if isinstance(treebank, Treebank):
@@ -66,6 +70,18 @@ class Advisor:
         self.annotated = {i.Index: (i.gold_rank, i.cost) for i in done if i.status == USABLE}
         self._ensemble = Ensemble(self.features.matrices, models=self._models)
         self._memo: dict[str, Any] = {}
+
+    @property
+    def experts(self) -> str:
+        """Which ranker is at work."""
+        names = [
+            name for name in self.features.matrices if name != EXPERT or not self.features.encoder
+        ]
+        if isinstance(self._corpus, Treebank):
+            names = [third_view(self._corpus.missing) if n == "conglom" else n for n in names]
+        if self.features.encoder:
+            return f"the product of {', '.join(names)} and the encoder {self.features.encoder.name}"
+        return f"the product of {', '.join(names)}, with no encoder"
 
     @property
     def ensemble(self) -> Ensemble:
@@ -114,7 +130,7 @@ class Advisor:
     def outlook(self) -> Outlook:
         """The learning curve so far, from which a target's cost is forecast."""
         rows = np.array(sorted(self.open | self.annotated.keys()), int)
-        matrices = {name: packing.take(m, rows) for name, m in self.features.matrices.items()}
+        matrices = {name: m.take(rows) for name, m in self.features.matrices.items()}
         order = np.searchsorted(rows, list(self.annotated))
         return outlook(partial(Ensemble, matrices), order, self._gold, self._paid)
 

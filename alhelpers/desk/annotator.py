@@ -45,6 +45,7 @@ class Annotator:
     are ranked by what `corpus` has annotated, or else by `ranker`: a `Ranker`, its file, or a
     corpus to train one on. For a profile that `suggest` wrote, that is by default its source.
     `grammar` is a folder or a file of TDL, whose docstrings explain the names in the trees.
+    An `encoder` joins the rankers that are trained here. A saved one has its own, or none.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Annotator:
         jobs: int = -1,
         ranker: Ranker | str | Path | None = None,
         grammar: str | Path = "",
+        encoder: str | Path = "",
     ):
         if batch < 1:
             raise AlhelpersError(f"A batch of {batch} is too small. Give one or more.")
@@ -74,7 +76,9 @@ class Annotator:
             with warnings.catch_warnings():
                 if not ranker:  # a batch's own corpus has its grammar, however little is annotated
                     warnings.filterwarnings("ignore", ".*the ranker knows only")
-                self.advisor = Advisor(self.copy.treebank, jobs, ranker=self._ranker(ranker))
+                self.advisor = Advisor(
+                    self.copy.treebank, jobs, self._ranker(ranker, encoder), encoder=encoder
+                )
             self._advance()
         except BaseException:
             self.close()
@@ -195,7 +199,7 @@ class Annotator:
     def close(self) -> None:
         self.copy.close()
 
-    def _ranker(self, given: Ranker | str | Path | None) -> Ranker | None:
+    def _ranker(self, given: Ranker | str | Path | None, encoder: str | Path) -> Ranker | None:
         if isinstance(given, Ranker):
             return given
         if given and not Path(given).expanduser().is_dir():
@@ -205,7 +209,7 @@ class Annotator:
         self._annotated.append(treebank := read_treebank(corpus))
         if not given and treebank.having(USABLE).empty:  # the first batch has only itself
             return None
-        return train(treebank, jobs=self.jobs)
+        return train(treebank, jobs=self.jobs, encoder=encoder)
 
     @cached_property
     def _usage(self) -> usage.Usage:

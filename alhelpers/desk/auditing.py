@@ -59,11 +59,17 @@ class Audit:
         write_csv(self.table.round(4), file, "utf-8-sig")
 
 
-def audit(corpus: Source, *, jobs: int = -1, feature_sets: FeatureSets | None = None) -> Audit:
+def audit(
+    corpus: Source,
+    *,
+    jobs: int = -1,
+    feature_sets: FeatureSets | None = None,
+    encoder: str | Path = "",
+) -> Audit:
     """Judge each annotation by models that did not see it, and by those of equal sentences."""
     read = as_corpus(corpus)
     usable = read.annotated("audit")
-    features = check_telling(read, features_of(read, usable, jobs, feature_sets))
+    features = check_telling(read, features_of(read, usable, jobs, feature_sets, encoder))
     data, beliefs = Dataset.of(usable, features.matrices), Beliefs()
     for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
         beliefs |= {usable.index[row]: p for row, p in fold.items()}

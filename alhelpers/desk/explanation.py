@@ -1,7 +1,7 @@
 """Why this parse? The top parses, each model's vote, and the features that decide."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -17,7 +17,8 @@ from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.words import Words
 from alhelpers.desk.concerned import Concerned, concerned
 from alhelpers.features import packing
-from alhelpers.features.matrices import Features, extract_features
+from alhelpers.features.encoded import EXPERT, Encoded
+from alhelpers.features.matrices import Features, features_of
 from alhelpers.features.views import third_view
 from alhelpers.models import Ensemble
 from alhelpers.plots.drawing import draw
@@ -72,13 +73,19 @@ def _reasons(first: str, second: str, features: pd.DataFrame) -> str:
 
 
 def explain(
-    corpus: str | Path | Treebank, item: int, section: str = "", *, top: int = 5, jobs: int = -1
+    corpus: str | Path | Treebank,
+    item: int,
+    section: str = "",
+    *,
+    top: int = 5,
+    jobs: int = -1,
+    encoder: str | Path = "",
 ) -> Explanation:
     """Rank the parses of the item with this id, by models trained on all other annotations."""
     treebank = as_treebank(corpus)
     target = treebank.items.loc[[treebank.find(item, section)]]
     others = treebank.having(USABLE).drop(target.index, errors="ignore")
-    features = extract_features(treebank, pd.concat([target, others]), jobs)
+    features = features_of(treebank, pd.concat([target, others]), jobs, encoder=encoder)
     ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
     beliefs = ensemble.predict_all(np.array([0]))
     _, results = next(treebank.results(target, tokens=True))
@@ -100,13 +107,15 @@ def explain(
         f"Item {item} of {target['section'].item()}, with {len(results)} parses. Trained on "
         f"{len(others):,} other annotated sentences."
     )
+    if features.encoder:
+        note += f" The encoder is {features.encoder.name}."
     read = [Parse(result) for result in results]
     words, drawn = Words.of(read, target["text"].item()), [*order[:2]]
     if gold >= 0 and gold not in drawn:
         drawn.append(gold)
     places = {k: concerned(read[k], words, target["text"].item()) for k in drawn}
     second, *third = (
-        _separating(features, ensemble, drawn[0], k, places).replace({"model": honest})
+        _separating(features, ensemble, drawn[0], k, places, words).replace({"model": honest})
         for k in drawn[1:]
     )
     return Explanation(
@@ -120,11 +129,19 @@ def explain(
 
 
 def _separating(
-    features: Features, ensemble: Ensemble, first: int, second: int, places: Mapping[int, Concerned]
+    features: Features,
+    ensemble: Ensemble,
+    first: int,
+    second: int,
+    places: Mapping[int, Concerned],
+    words: Words,
 ) -> pd.DataFrame:
     """Features that always occur together share a row, under the shortest of their names."""
-    rows = []
+    rows: list[tuple] = []
     for model, matrix in features.matrices.items():
+        if isinstance(matrix, Encoded):
+            rows += _roles(features, ensemble, first, second, words)
+            continue
         patterns, vocabulary = packing.unpack(matrix, 0), features.vocabularies[model]
         difference = (patterns[first] - patterns[second])[packing.part(matrix, "member_of", 0)]
         names, weights = vocabulary.names, ensemble.model(model).weights
@@ -135,8 +152,22 @@ def _separating(
                 fewer, more = sorted(
                     (places[k][model, name] for k in (first, second)), key=Counter.total
                 )
-                words = "; ".join(more - fewer)
-                rows.append((model, name, len(equal) - 1, count, count * weights[column], words))
+                where = "; ".join(more - fewer)
+                rows.append((model, name, len(equal) - 1, count, count * weights[column], where))
     columns = ["model", "feature", "others_alike", "difference", "effect", "words"]
     table = pd.DataFrame(rows, columns=columns)
     return table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
+
+
+def _roles(
+    features: Features, ensemble: Ensemble, first: int, second: int, words: Words
+) -> Iterator[tuple]:
+    """The encoder's rows: one for each role that a word has in only one of the two parses."""
+    matrix, model = features.matrices[EXPERT], ensemble.model(EXPERT)
+    patterns, dense = packing.unpack(matrix.cells, 0), model.lookups.dense(model.weights, matrix)
+    difference = (patterns[first] - patterns[second])[packing.part(matrix.cells, "member_of", 0)]
+    for k in np.flatnonzero(difference):
+        column, place = matrix.column[k], int(matrix.word[k])
+        effect = difference[k] * model.weight * float(dense.table[column] @ dense.vectors[place])
+        role, word = features.vocabularies[EXPERT].names[column], words.between(place, place + 1)
+        yield EXPERT, role, 0, difference[k], effect, f"“{word}”"

@@ -21,16 +21,19 @@ from alhelpers.corpus.inventory import TYPES
 from alhelpers.corpus.names import names_of, retyped
 from alhelpers.corpus.parses import Parse, Result
 from alhelpers.corpus.reading import Source, as_corpus
+from alhelpers.desk.expert import Expert
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import VIEWS, Features, FeatureSet, Packed, extraction
 from alhelpers.features.counts import Counts
-from alhelpers.features.matrices import FeatureSets, check_telling, features_of
+from alhelpers.features.encoded import EXPERT
+from alhelpers.features.encoder import Encoder
+from alhelpers.features.matrices import FeatureSets, check_telling, encoded_features, features_of
 from alhelpers.features.views import STAND_IN, third_view
 from alhelpers.models import loglinear
-from alhelpers.models.distribution import Distribution, calibrated
+from alhelpers.models.distribution import Distribution
 from alhelpers.models.ensemble import Ensemble, Model
 
-FORMAT = 2
+FORMAT = 3
 FEW = 0.2  # a share of known features
 _TIE = 1e-9  # equal scores may differ in the last digits
 _STORED = {
@@ -56,16 +59,22 @@ class Ranker:
     demo: bool
     own: list[str] = field(default_factory=list)  # the sets that a user's functions or table gave
     functions: FeatureSets = field(default_factory=dict)  # those functions, which are not saved
+    expert: Expert | None = None  # the encoder's
 
     def __repr__(self) -> str:
         corpus = "the generated demo treebank" if self.demo else self.corpus
         count = sum(map(len, self.weights.values()))
-        return f"<Ranker: {count:,} weights, from {self.sentences:,} sentences of {corpus}>"
+        encoder = f" and the encoder {self.expert.encoder.name}" if self.expert else ""
+        return (
+            f"<Ranker: {count:,} weights{encoder}, from {self.sentences:,} sentences of {corpus}>"
+        )
 
     def save(self, file: str | Path) -> None:
         """Write gzipped JSON, as docs/formats.md describes it."""
-        # A release that knows format 1 alone would leave out one's own sets without a word.
-        stored = {"format": FORMAT if self.own else 1} | {k: getattr(self, k) for k in _STORED}
+        # A release that knows only an earlier format would leave out an expert without a word.
+        stored = {"format": 2 if self.own else 1} | {k: getattr(self, k) for k in _STORED}
+        if self.expert:
+            stored |= {"format": 3, "encoder": self.expert.stored()}
         with replacing(Path(file).expanduser()) as draft:
             draft.write_bytes(gzip.compress(json.dumps(stored).encode(), compresslevel=3, mtime=0))
 
@@ -77,6 +86,7 @@ class Ranker:
             if stored["format"] > FORMAT:
                 raise AlhelpersError(f"{file}: a later release wrote it. Upgrade alhelpers.")
             cause = _fault(stored)
+            expert = Expert.restored(stored["encoder"]) if stored["format"] == 3 else None
         except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
             cause = getattr(error, "strerror", None) or "it is damaged, or another kind of file"
         if cause:
@@ -89,7 +99,8 @@ class Ranker:
                 f"{file}: it was trained with your own feature sets, and a file cannot hold their "
                 f"functions. Give `Ranker.load(file, feature_sets={{{lacking[0]!r}: ...}})`."
             )
-        return cls(**{k: stored[k] for k in _STORED}, functions={n: given[n] for n in needed})
+        functions = {name: given[name] for name in needed}
+        return cls(**{k: stored[k] for k in _STORED}, functions=functions, expert=expert)
 
     @property
     def feature_sets(self) -> dict[str, FeatureSet]:
@@ -104,13 +115,38 @@ class Ranker:
         alike = (typed, third) == (bool(self.types), self.third_view)
         return self.functions if alike else self.feature_sets
 
+    def features_for(self, treebank: Treebank, items: pd.DataFrame, jobs: int) -> Features:
+        features = features_of(treebank, items, jobs, self.feature_sets_for(treebank))
+        return features | self._encoded(treebank, items, jobs) if self.expert else features
+
+    def _encoded(self, corpus: Corpus, items: pd.DataFrame, jobs: int) -> Features:
+        assert self.expert
+        encoder, types = Encoder.named(self.expert.encoder.name, self.expert.encoder.revision), None
+        if isinstance(corpus, Treebank) and (TYPES not in corpus.missing) != bool(self.types):
+            types = self.types
+        return encoded_features(corpus, items, encoder, jobs, types)
+
+    def _encoder_scores(self, corpus: Corpus, scored: pd.DataFrame, jobs: int) -> np.ndarray:
+        """For the rows of `scored`."""
+        assert self.expert
+        rivalled = scored["item"].duplicated(keep=False).to_numpy()
+        features = self._encoded(corpus, corpus.items.loc[scored["item"][rivalled].unique()], jobs)
+        matrix, scores = features.matrices[EXPERT], np.zeros(len(scored))
+        model = self.expert.for_columns(features.vocabularies[EXPERT].names)
+        scores[rivalled] = model.weight * model.predict(matrix.rows, matrix).log_p
+        return scores
+
     def models_for(self, treebank: Corpus, features: Features) -> dict[str, Model]:
         """Members for an `Ensemble` that keep these weights, whatever they are taught."""
         self.check(treebank, self._known(features))
-        return {
-            view: partial(_Fixed, vocabulary.by_column(self.weights[view]))
-            for view, vocabulary in features.vocabularies.items()
+        models: dict[str, Model] = {
+            view: partial(_Fixed, features.vocabularies[view].by_column(weights))
+            for view, weights in self.weights.items()
         }
+        if self.expert:
+            fixed = self.expert.for_columns(features.vocabularies[EXPERT].names)
+            models[EXPERT] = lambda _: fixed
+        return models
 
     def rank(self, corpus: Source, *, jobs: int = -1) -> pd.DataFrame:
         """A row for each parse: section, id, result, probability, rank and score. Best first.
@@ -125,6 +161,8 @@ class Ranker:
         else:
             assert isinstance(read, Candidates)
             scored, known = self._score_candidates(read)
+        if self.expert:
+            scored["score"] += self._encoder_scores(read, scored, jobs)
         table = _ranking(read.items, scored, self.power)
         table.attrs["known"] = known
         self.check(read, known)
@@ -187,24 +225,36 @@ class Ranker:
         return np.sum(counts.patterns * np.bincount(counts.pattern, weights), axis=1)
 
 
-def train(corpus: Source, *, jobs: int = -1, feature_sets: FeatureSets | None = None) -> Ranker:
-    """The product of a model for each feature set, trained on all that `corpus` has annotated."""
+def train(
+    corpus: Source,
+    *,
+    jobs: int = -1,
+    feature_sets: FeatureSets | None = None,
+    encoder: str | Path = "",
+) -> Ranker:
+    """The product of a model for each feature set, trained on all that `corpus` has annotated.
+
+    An `encoder`, by its name on the Hugging Face hub or its folder, adds one more expert.
+    """
     read, functions = as_corpus(corpus), dict(feature_sets or {})
     usable = read.annotated("train on")
-    features = check_telling(read, features_of(read, usable, jobs, functions))
+    features = check_telling(read, features_of(read, usable, jobs, functions, encoder))
     ensemble = Ensemble(features.matrices).learn(np.arange(len(usable)), usable["gold_rank"])
     if not ensemble.taught.any():
         raise AlhelpersError(
             f"{read.path}: no item has both a right and a wrong candidate, so there is nothing to "
             "train on."
         )
-    weights = {n: v.by_name(ensemble.model(n).weights) for n, v in features.vocabularies.items()}
+    counted, expert = dict(features.vocabularies), None
+    if features.encoder:
+        expert = Expert.of(features.encoder, ensemble.model(EXPERT), counted.pop(EXPERT).names)
+    weights = {name: v.by_name(ensemble.model(name).weights) for name, v in counted.items()}
     types, third, own = {}, "", list(weights)
     if isinstance(read, Treebank):
         types = {} if TYPES in read.missing else names_of(read).types
         third, own = third_view(read.missing), list(functions)
-    power, trained_on = calibrated(len(ensemble.committee)), (read.name, len(usable))
-    return Ranker(weights, types, third, power, *trained_on, demo.is_demo(read), own, functions)
+    trained_on = read.name, len(usable), demo.is_demo(read)
+    return Ranker(weights, types, third, ensemble.calibration, *trained_on, own, functions, expert)
 
 
 def _fault(stored: dict[str, Any]) -> str:

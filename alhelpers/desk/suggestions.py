@@ -15,7 +15,6 @@ from alhelpers.corpus.sections import SUGGESTED
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import packing
 from alhelpers.features.matrices import FeatureSets, check_telling
 from alhelpers.selection import Method, thrift
 from alhelpers.study import stopping
@@ -37,6 +36,7 @@ class Suggestions:
     signal: float | None  # see `stopping`
     unreadable: dict[str, int] = field(default_factory=dict)  # parses, by field
     forecast: Forecast | None = None  # for the `target`, if one was given
+    experts: str = ""
 
     def __str__(self) -> str:
         accuracy = (
@@ -53,6 +53,7 @@ class Suggestions:
         in_decisions = isinstance(self.treebank, Treebank)
         lines = [
             repr(self.treebank),
+            f"Ranker: {self.experts}",
             f"Cross-validated accuracy: {accuracy}",
             f"Stopping signal: {signal}",
             f"Forecast: {self.forecast or 'give a target accuracy, such as TARGET=80'}",
@@ -103,6 +104,7 @@ def suggest(
     method: Method | str = thrift,
     target: float | None = None,
     feature_sets: FeatureSets | None = None,
+    encoder: str | Path = "",
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
@@ -113,16 +115,16 @@ def suggest(
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
     treebank = as_corpus(corpus)
-    advisor = Advisor(treebank, jobs, feature_sets=feature_sets)
+    advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder)
     matrices = check_telling(treebank, advisor.features).matrices
     advisor.method = method_named(method, matrices) if isinstance(method, str) else method
     usable = advisor.items[advisor.items["status"] == USABLE]
-    known = {name: packing.take(m, usable.index.to_numpy()) for name, m in matrices.items()}
+    known = {name: m.take(usable.index.to_numpy()) for name, m in matrices.items()}
     accuracy = cross_validate(Dataset.of(usable, known), jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
     signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable
-    return Suggestions(treebank, table, accuracy, signal, unreadable, forecast)
+    return Suggestions(treebank, table, accuracy, signal, unreadable, forecast, advisor.experts)
 
 
 def _digest(folder: Path) -> str:

@@ -3,7 +3,8 @@
 A feature set is a function from a `Parse` to names, or to a mapping from names to numbers.
 `views` has the paper's three, built from `templates`. `counts` tabulates one sentence, `extraction`
 spreads that over the cores, and `packing` stores the result so that it is quick to score. `chains`
-does the same for a table of candidates, which brings its features with it.
+does the same for a table of candidates, which brings its features with it. `phrases` is a
+fourth view: it gives words roles, an `encoder` gives them vectors, and `encoded` holds the two.
 """
 
 import lazy_loader

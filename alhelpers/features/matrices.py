@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from alhelpers import cache, parts
 from alhelpers.corpus import Candidates, Corpus, Treebank
 from alhelpers.corpus.base import USABLE
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import chains, extraction, packing
-from alhelpers.features.packing import Packed
+from alhelpers.features import chains, extraction, packing, phrases
+from alhelpers.features.encoded import EXPERT, Matrix
+from alhelpers.features.encoder import Encoder
 from alhelpers.features.views import VIEWS, FeatureSet
 
 FeatureSets = Mapping[str, FeatureSet]
@@ -49,14 +51,16 @@ class Vocabulary:
 class Features:
     """Row k of each matrix is the k-th sentence asked for, with its parses in result-id order."""
 
-    matrices: dict[str, Packed]
+    matrices: dict[str, Matrix]
     vocabularies: dict[str, Vocabulary]
     unreadable: dict[str, int]  # parses that were kept, though this field could not be read
+    encoder: Encoder | None = None
 
     def __or__(self, other: "Features") -> "Features":
         """With the feature sets of `other` added, or in place of those of the same name."""
         vocabularies = self.vocabularies | other.vocabularies
-        return Features(self.matrices | other.matrices, vocabularies, self.unreadable)
+        encoder = other.encoder or self.encoder
+        return Features(self.matrices | other.matrices, vocabularies, self.unreadable, encoder)
 
 
 def features_of(
@@ -64,10 +68,34 @@ def features_of(
     items: pd.DataFrame | None = None,
     jobs: int = -1,
     own: FeatureSets | None = None,
+    encoder: str | Path | Encoder | None = None,
 ) -> Features:
-    """The experts of any corpus: a table's feature sets, or the paper's three and one's `own`."""
+    """The experts of any corpus: a table's feature sets, or the paper's three and one's `own`.
+
+    An `encoder`, by its name on the hub or its folder, adds one more.
+    """
     parts.check_names(own or {})
     items = corpus.having(USABLE) if items is None else items
+    if not encoder:
+        return _counted(corpus, items, jobs, own)
+    encoder = encoder if isinstance(encoder, Encoder) else Encoder.named(encoder)
+    features = _counted(corpus, items, jobs, own)
+    if EXPERT in features.matrices:
+        raise AlhelpersError(
+            f"{corpus.path}: a feature set is named {EXPERT!r}. Give it another name."
+        )
+    return features | encoded_features(corpus, items, encoder, jobs)
+
+
+def encoded_features(
+    corpus: Corpus, items: pd.DataFrame, encoder: Encoder, jobs: int, types: phrases.Types = None
+) -> Features:
+    matrix, roles = phrases.encoded_of(corpus, items, encoder, jobs, types)
+    vocabulary = Vocabulary(json.dumps(roles), np.arange(len(roles)))
+    return Features({EXPERT: matrix}, {EXPERT: vocabulary}, {}, encoder)
+
+
+def _counted(corpus: Corpus, items: pd.DataFrame, jobs: int, own: FeatureSets | None) -> Features:
     if isinstance(corpus, Treebank):
         if own and own.keys() >= VIEWS.keys():
             return extract_features(corpus, items, jobs, VIEWS | dict(own))

@@ -39,6 +39,9 @@ class Packed(NamedTuple):
         """How many parses each of these sentences has."""
         return np.diff(self.starts[:, PARSE])[sentences]
 
+    def take(self, sentences: np.ndarray) -> "Packed":
+        return take(self, sentences)
+
     def counts(self, sentences: np.ndarray) -> sparse.csr_array:
         """These sentences' parses, end to end, as a plain (parses, columns) matrix.
 
@@ -86,10 +89,10 @@ def pack(
             "mass": np.bincount(pattern),
         }
         parts.append(tree | members)
-    return _join(parts, np.bincount(column)), column
+    return join(parts, np.bincount(column)), column
 
 
-def _join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
+def join(parts: Sequence[dict[str, np.ndarray]], size: np.ndarray) -> Packed:
     lengths = [
         [len(one[names[0]]) for names in _PARTS.values()] + [one["edge"].max() // 2 * 2 + 2]
         for one in parts
@@ -193,7 +196,7 @@ def union(matrices: Sequence[Packed]) -> Packed:
                 for name, shift in shifts.items()
             }
         )
-    return _join(parts, np.concatenate([matrix.size for matrix in matrices]))
+    return join(parts, np.concatenate([matrix.size for matrix in matrices]))
 
 
 def span(

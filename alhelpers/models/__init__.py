@@ -1,8 +1,9 @@
 """Parse rankers: from a feature matrix to a distribution over each sentence's parses.
 
 A `Model` is anything that is made from a matrix, learns from rows of it, and predicts. `LogLinear`
-is the paper's, and `Perceptron` is another. An `Ensemble` holds several, and their product. Any
-candidates will do: we say "sentence" for an item, and "parse" for one of its candidates.
+is the paper's, `Perceptron` is another, and `contextual` has the encoder's. An `Ensemble` holds
+several, and their product. Any candidates will do:
+we say "sentence" for an item, and "parse" for one of its candidates.
 """
 
 from alhelpers.models.distribution import Distribution, product

@@ -73,12 +73,15 @@ def marginals(
     return float(np.sum(among.max(scores) - among.max(among.log_p))), among.p
 
 
-def calibrated(experts: int) -> float:
+def calibrated(experts: float) -> float:
     """The power of a product of so many experts. It was measured for three, and one needs none."""
     return min(1.0, CALIBRATED * (3 / experts))
 
 
-def product(experts: Sequence[Distribution], power: float = 1.0) -> Distribution:
-    """The renormalised product of experts (Hinton, 1999), each raised to `power`."""
-    scores = power * np.sum([expert.log_p for expert in experts], axis=0)
+def product(
+    experts: Sequence[Distribution], power: float = 1.0, weights: Sequence[float] = ()
+) -> Distribution:
+    """The renormalised product of experts (Hinton, 1999), each to `power` times its weight."""
+    weighted = zip(weights or [1.0] * len(experts), experts, strict=True)
+    scores = power * np.sum([weight * expert.log_p for weight, expert in weighted], axis=0)
     return Distribution.of_scores(scores, experts[0].parses)

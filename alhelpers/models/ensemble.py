@@ -7,8 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from alhelpers.errors import AlhelpersError
+from alhelpers.features.encoded import Encoded, Matrix
 from alhelpers.features.packing import Packed
-from alhelpers.models.distribution import Distribution, product
+from alhelpers.models.contextual import Contextual
+from alhelpers.models.distribution import Distribution, calibrated, product
 from alhelpers.models.gold import as_gold, teaches
 from alhelpers.models.loglinear import VARIANCE, LogLinear
 
@@ -32,12 +34,17 @@ class Ensemble:
 
     def __init__(
         self,
-        matrices: Mapping[str, Packed],
+        matrices: Mapping[str, Matrix],
         variance: float = VARIANCE,
         models: Mapping[str, Model] | None = None,
     ):
-        self.matrices, default = dict(matrices), partial(LogLinear, variance=variance)
-        self._models = {name: (models or {}).get(name, default)(m) for name, m in matrices.items()}
+        self.matrices, self._models = dict(matrices), {}
+        for name, matrix in matrices.items():
+            usual = (
+                Contextual if isinstance(matrix, Encoded) else partial(LogLinear, variance=variance)
+            )
+            self._models[name] = (models or {}).get(name, usual)(matrix)
+        self.weights = {name: _weight(self._models[name], m) for name, m in matrices.items()}
         self._seen = dict.fromkeys(matrices, 0)
         self.sentences = self.gold = np.zeros(0, np.int64)
         self.taught = np.zeros(0, bool)  # which of those have a right parse and a wrong one
@@ -51,6 +58,11 @@ class Ensemble:
     def committee(self) -> list[str]:
         """The single models. One with no features has no opinion, and gets no vote."""
         return [name for name, m in self.matrices.items() if len(m.size)] or list(self.matrices)
+
+    @property
+    def calibration(self) -> float:
+        """The product's power under which a top parse is right about as often as it is probable."""
+        return calibrated(sum(self.weights[name] for name in self.committee))
 
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "Ensemble":
         new, gold = np.asarray(sentences, np.int64), as_gold(gold)
@@ -89,7 +101,12 @@ class Ensemble:
         self, sentences: np.ndarray, matrices: Mapping[str, Packed] | None = None
     ) -> dict[str, Distribution]:
         singles = {name: self.predict(name, sentences, matrices) for name in self.matrices}
-        return singles | {"product": product(list(singles.values()))}
+        return singles | {"product": product([*singles.values()], weights=[*self.weights.values()])}
+
+
+def _weight(model: Any, matrix: Matrix) -> float:
+    """In the product."""
+    return model.weight if isinstance(matrix, Encoded) else 1.0
 
 
 def _is_whole(guess: Any, parses: np.ndarray) -> bool:

@@ -7,10 +7,13 @@ Selection turns a difference in the last bit into another batch, so the arithmet
 every processor: no `fastmath`, sums in a written order, and an `exp` and a `log` of our own.
 """
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.extending import overload
 from numpy import ndarray
 
 from alhelpers.features.packing import EDGE, GROUP, MEMBER, PARSE, PATTERN, TERM, Packed
@@ -22,10 +25,22 @@ step = numba.njit(error_model="numpy", **_BARE)
 _LN2, _TINY = 0.6931471805599453, 1e-200
 
 
+class Dense(NamedTuple):
+    """Weights for cells that hold vectors. A member scores its column's row times its word's."""
+
+    table: ndarray  # (columns, width)
+    vectors: ndarray  # (words, width)
+    word: ndarray  # per member. A sentence's members are in the order of their columns
+    total: ndarray  # (width): work space
+
+
+Weights = Any  # an array with one for each column, or `Dense`
+
+
 class Dual(NamedTuple):
     """The solver's state. Entries of sentences that are not annotated stay at zero."""
 
-    weights: ndarray  # per column: the sum of its features' weights
+    weights: Weights  # per column: the sum of its features' weights
     alpha: ndarray  # per parse: the dual variable, a distribution over each sentence
     gold: ndarray  # per sentence
     entropy: ndarray  # per sentence: of alpha
@@ -135,8 +150,74 @@ def _count(m: Packed, s: int, kind: int) -> int:
     return m.starts[s + 1, kind] - m.starts[s, kind]
 
 
-@step
-def _gather(m: Packed, s: int, weights: ndarray, patterns: ndarray) -> None:
+def _or_dense(dense: Callable) -> Callable[[Callable], Callable]:
+    """A step whose place `dense` takes if its weights are `Dense`.
+
+    An encoder's vectors differ between processors anyway, so that one may sum in any order.
+    """
+
+    def register(plain: Callable) -> Callable:
+        @wraps(plain)
+        def either(*_: Any) -> None:
+            raise NotImplementedError("Only a kernel can call this.")
+
+        def offer(version: Callable, kind: type, **options: Any) -> None:
+            chooser = wraps(plain)(
+                lambda m, s, weights, *_: version if isinstance(weights, kind) else None
+            )
+            given: Any = {"error_model": "numpy", **_BARE, **options}
+            overload(either, given, strict=False)(chooser)
+
+        offer(plain, numba.types.Array)
+        offer(dense, numba.types.NamedTuple, fastmath=True)
+        return either
+
+    return register
+
+
+def _gather_dense(m: Packed, s: int, weights: Dense, patterns: ndarray) -> None:
+    for c in range(_count(m, s, PATTERN)):
+        patterns[c] = 0.0
+    for k in range(*_range(m, s, MEMBER)):
+        column, word, total = m.column[k], weights.word[k], np.float32(0)
+        for j in range(len(weights.total)):
+            total += weights.table[column, j] * weights.vectors[word, j]
+        patterns[m.member_of[k]] += total
+
+
+def _scatter_dense(m: Packed, s: int, weights: Dense, patterns: ndarray) -> None:
+    for k in range(*_range(m, s, MEMBER)):
+        column, word, by = m.column[k], weights.word[k], np.float32(patterns[m.member_of[k]])
+        if abs(by) > 1e-12:  # smaller numbers change nothing, and are slow
+            for j in range(len(weights.total)):
+                weights.table[column, j] += by * weights.vectors[word, j]
+
+
+def _curvature_dense(m: Packed, s: int, weights: Dense, w: Scratch) -> float:
+    (first, end), squares, total = _range(m, s, MEMBER), np.float32(0), weights.total
+    for k in range(first, end):
+        word, by = weights.word[k], np.float32(w.patterns[m.member_of[k]])
+        if abs(by) > 1e-12:
+            for j in range(len(total)):
+                total[j] += by * weights.vectors[word, j]
+        if k + np.uint64(1) == end or m.column[k + np.uint64(1)] != m.column[k]:
+            for j in range(len(total)):
+                squares += total[j] * total[j]
+                total[j] = 0
+    return float(squares)
+
+
+@_or_dense(_curvature_dense)
+def _curvature(m: Packed, s: int, weights: Weights, w: Scratch) -> float:
+    """The squared length of what `_scatter` would add for `w.patterns`."""
+    width = _count(m, s, PATTERN)
+    for c in range(width):
+        w.squares[c] = w.patterns[c] * w.patterns[c]
+    return _dot(width, m.mass[m.starts[s, PATTERN] :], w.squares)
+
+
+@_or_dense(_gather_dense)
+def _gather(m: Packed, s: int, weights: Weights, patterns: ndarray) -> None:
     """Columns to patterns."""
     for c in range(_count(m, s, PATTERN)):
         patterns[c] = 0.0
@@ -183,8 +264,8 @@ def _collect(m: Packed, s: int, parses: ndarray, edges: ndarray, patterns: ndarr
             patterns[m.term_pattern[g, j]] += m.term_count[g, j] * total
 
 
-@step
-def _scatter(m: Packed, s: int, patterns: ndarray, weights: ndarray) -> None:
+@_or_dense(_scatter_dense)
+def _scatter(m: Packed, s: int, weights: Weights, patterns: ndarray) -> None:
     """The transpose of `_gather`, times each column's size."""
     for k in range(*_range(m, s, MEMBER)):
         weights[m.column[k]] += m.size[m.column[k]] * patterns[m.member_of[k]]
@@ -203,7 +284,7 @@ def _softmax(n: int, top: float, scores: ndarray, p: ndarray) -> None:
 
 
 @kernel
-def scores(m: Packed, sentences: ndarray, weights: ndarray, normalised: bool) -> ndarray:
+def scores(m: Packed, sentences: ndarray, weights: Weights, normalised: bool) -> ndarray:
     """Of every parse of `sentences`, end to end: log P, or its score less the first parse's."""
     w, size = _scratch(m, sentences), 0
     for s in sentences:
@@ -233,8 +314,20 @@ def pattern_sums(m: Packed, sentences: ndarray, parses: ndarray) -> ndarray:
     return out
 
 
+@kernel
+def add_sums(m: Packed, sentences: ndarray, parses: ndarray, weights: Weights) -> None:
+    """Add Σ parses[t] (f(t) - f(first parse)) to the weights: the transpose of `scores`."""
+    w, at = _scratch(m, sentences), 0
+    for s in sentences:
+        for i in range(_count(m, s, PARSE)):
+            w.p[i] = parses[at + i]
+        _collect(m, s, w.p, w.edges, w.patterns)
+        _scatter(m, s, weights, w.patterns)
+        at += _count(m, s, PARSE)
+
+
 @step
-def _measure(m: Packed, s: int, weights: ndarray, alpha: ndarray, w: Scratch) -> float:
+def _measure(m: Packed, s: int, weights: Weights, alpha: ndarray, w: Scratch) -> float:
     """Score a sentence into `w`, and return the cross entropy of P under `alpha`."""
     n = _count(m, s, PARSE)
     _gather(m, s, weights, w.patterns)
@@ -244,23 +337,20 @@ def _measure(m: Packed, s: int, weights: ndarray, alpha: ndarray, w: Scratch) ->
 
 @step
 def _ascend(
-    m: Packed, s: int, variance: float, weights: ndarray, alpha: ndarray, w: Scratch
+    m: Packed, s: int, variance: float, weights: Weights, alpha: ndarray, w: Scratch
 ) -> float:
     """Move a measured sentence's `alpha` towards P, and `weights` with it. Return its entropy."""
     n, width = _count(m, s, PARSE), _count(m, s, PATTERN)
     for i in range(n):
         w.step[i] = w.p[i] = w.p[i] - alpha[i]
     _collect(m, s, w.p, w.edges, w.patterns)
-    for c in range(width):
-        w.squares[c] = w.patterns[c] * w.patterns[c]
-    curvature = _dot(width, m.mass[m.starts[s, PATTERN] :], w.squares)
-    rate = _line_search(n, alpha, w, variance * curvature)
+    rate = _line_search(n, alpha, w, variance * _curvature(m, s, weights, w))
     for i in range(n):
         alpha[i] += rate * w.step[i]
         w.p[i] = alpha[i] * log(alpha[i])
     for c in range(width):
         w.patterns[c] *= -rate * variance
-    _scatter(m, s, w.patterns, weights)
+    _scatter(m, s, weights, w.patterns)
     return -_sum(n, w.p)
 
 
@@ -324,7 +414,7 @@ def perceive(m: Packed, visits: ndarray, right: ndarray) -> ndarray:
         if min(gold, rival) >= 0 and w.scores[rival] >= w.scores[gold]:
             w.p[gold], w.p[rival] = 1.0, -1.0
             _collect(m, s, w.p, w.edges, w.patterns)
-            _scatter(m, s, w.patterns, weights)
+            _scatter(m, s, weights, w.patterns)
             for c in range(_count(m, s, PATTERN)):
                 w.patterns[c] *= 1 - done / len(visits)  # the share of visits that it lasts for
             _scatter(m, s, w.patterns, average)

@@ -40,10 +40,10 @@ class LogLinear:
         self.matrix, self.variance, self.tolerance = matrix, float(variance), tolerance
         self.sentences = self.gold = np.zeros(0, np.int64)
         lengths = np.diff(matrix.starts, axis=0)
-        self._parses, self._units = lengths[:, PARSE], packing.units(matrix)
-        n = len(self._parses)
+        self._parses, n = lengths[:, PARSE], len(lengths)
+        self._units, self._weights, kept = self._start()
         self._dual = kernels.Dual(
-            np.zeros(len(matrix.size)),
+            kept,
             np.zeros(self._parses.sum()),
             np.zeros(n, np.int64),
             np.zeros(n),
@@ -51,8 +51,16 @@ class LogLinear:
             lengths[:, MEMBER] + 4.0 * (lengths[:, TERM] + self._parses) + 300,
         )
         self._by_dual = bool(np.all(self._units == 1))
-        self._weights, self._objective = self._dual.weights, 0.0
+        self._moving, self._objective = self._weights, 0.0  # the weights that the dual gives
         self._rng = np.random.default_rng(0)
+
+    def _start(self) -> tuple[np.ndarray, np.ndarray, kernels.Weights]:
+        """Each column's unit, and weights of zero: as they are, and as the kernels take them."""
+        zeros = np.zeros(len(self.matrix.size))
+        return packing.units(self.matrix), zeros, zeros
+
+    def _squares(self) -> float:
+        return float(np.sum(self._moving**2 / self.matrix.size))
 
     @property
     def weights(self) -> np.ndarray:
@@ -75,8 +83,9 @@ class LogLinear:
         self._by_dual = self._by_dual and gold.dtype != object and self._ascend(new, gold)
         if not self._by_dual:
             problem, columns = self._problem()
-            start, self._weights = self._weights[columns], np.zeros(len(self._weights))
-            self._weights[columns] = learner.fit(problem, start, self.tolerance)
+            start, self._weights = self._weights[columns], np.zeros_like(self._weights)
+            found = learner.fit(problem, start.ravel(), self.tolerance)
+            self._weights[columns] = found.reshape(start.shape)
         return self
 
     def _ascend(self, new: np.ndarray, gold: np.ndarray) -> bool:
@@ -90,14 +99,14 @@ class LogLinear:
         dual.gap[new] = np.inf  # so that they count among the worst
         self._sweep(known, _FIRST_SWEEPS)
         for _ in range(_PATIENCE):
-            self._weights = dual.weights
+            self._weights = self._moving
             self._objective = kernels.sweep(self.matrix, known, dual, self.variance, np.inf)
             if self._is_close(self._objective - dual.gap[known].sum()):
                 return True
             # These weights may be good enough already, and a higher dual would prove it.
-            self._weights = dual.weights.copy()
+            self._weights = self._moving.copy()
             self._sweep(known, _LATER_SWEEPS)
-            penalty = np.sum(dual.weights**2 / self.matrix.size) / (2 * self.variance)
+            penalty = self._squares() / (2 * self.variance)
             if self._is_close(dual.entropy[known].sum() - penalty):
                 return True
         return False
@@ -121,7 +130,7 @@ class LogLinear:
 
     def objective(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """L and its gradient at `weights`, by column."""
-        return self._problem(np.arange(len(weights)))[0].objective(weights)
+        return self._problem(np.arange(len(weights)))[0].objective(weights.ravel())
 
     def _problem(self, columns: np.ndarray | None = None) -> tuple[learner.Problem, np.ndarray]:
         """The annotated sentences, over some columns: by default those that vary in them."""

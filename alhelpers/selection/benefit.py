@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from alhelpers.models.distribution import CALIBRATED, Distribution, calibrated, product
+from alhelpers.models.distribution import CALIBRATED, Distribution, product
 from alhelpers.models.ensemble import Ensemble
 from alhelpers.models.kernels import kernel
 from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
@@ -54,8 +54,8 @@ def assisted_costs(belief: Distribution) -> ndarray:
 
 def believe(ensemble: Ensemble, rows: ndarray, power: float = 0) -> Distribution:
     """The product, raised to `power`: by default to that which makes it calibrated."""
-    power = power or calibrated(len(ensemble.committee))
-    return product([ensemble.predict(name, rows) for name in ensemble.matrices], power)
+    singles = [ensemble.predict(name, rows) for name in ensemble.matrices]
+    return product(singles, power or ensemble.calibration, [*ensemble.weights.values()])
 
 
 def _frugal(

@@ -9,7 +9,8 @@ import pandas as pd
 
 from alhelpers import parts
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import chains, packing
+from alhelpers.features import chains
+from alhelpers.features.encoded import Matrix
 from alhelpers.features.packing import Packed
 from alhelpers.models.ensemble import Ensemble, Model
 from alhelpers.models.gold import as_gold
@@ -25,7 +26,7 @@ class Dataset:
     """Row k of `sentences` is row k of each matrix. It holds the answers: no method sees it."""
 
     sentences: pd.DataFrame  # text, length, parses, cost, and gold as `models.gold` has it
-    matrices: dict[str, Packed]  # one for each member of the ensemble
+    matrices: dict[str, Matrix]  # one for each member of the ensemble
     label: str = ""
     models: Mapping[str, Model] = field(default_factory=dict)
     views: Sequence[str] = ()  # the members that are feature sets; by default all
@@ -39,15 +40,16 @@ class Dataset:
     def of(
         cls,
         usable: pd.DataFrame,
-        matrices: dict[str, Packed],
+        matrices: dict[str, Matrix],
         models: Mapping[str, Model] | None = None,
     ) -> "Dataset":
         """From a corpus's usable items. A model gets the feature set of its name, or else all."""
         table = usable[["text", "length", "parses", "cost"]].reset_index(drop=True)
         table["gold"], added = as_gold(usable["gold_rank"]), {}
+        views = {name: matrix for name, matrix in matrices.items() if isinstance(matrix, Packed)}
         if others := [name for name in models or () if name not in matrices]:
-            added = dict.fromkeys(others, chains.union(list(matrices.values())))
-        return cls(table, matrices | added, "", dict(models or {}), list(matrices))
+            added = dict.fromkeys(others, chains.union(list(views.values())))
+        return cls(table, matrices | added, "", dict(models or {}), list(views))
 
     @property
     def key(self) -> str | None:
@@ -70,7 +72,7 @@ class Dataset:
         return self.sentences["gold"].to_numpy()
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        matrices = {name: packing.take(matrix, rows) for name, matrix in self.matrices.items()}
+        matrices = {name: matrix.take(rows) for name, matrix in self.matrices.items()}
         sentences = self.sentences.iloc[rows].reset_index(drop=True)
         records = [self.records[row] for row in rows] if self.records else ()
         return replace(self, sentences=sentences, matrices=matrices, records=records)

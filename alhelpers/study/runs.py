@@ -20,6 +20,7 @@ from alhelpers.study.dataset import Dataset
 
 _ENGINE = (
     "alhelpers.features.chains",
+    "alhelpers.features.encoded",
     "alhelpers.features.packing",
     "alhelpers.models",
     "alhelpers.selection",

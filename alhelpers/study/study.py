@@ -78,7 +78,7 @@ class Study:
 
     Each round takes the best `batch` of `subset` sentences, and `variance` is the prior's. Curves
     are run on the first `folds` of the ten, by default the preset's. `feature_sets` and `models`
-    join the paper's, or replace those of the same name.
+    join the paper's, or replace those of the same name. An `encoder` joins them as one more expert.
 
     With `stored`, `corpus` is the name of a folder in `data/results`, and nothing is computed.
     `jobs` counts processes (-1 is all cores), and `scheduler` is the address of a Dask cluster.
@@ -100,6 +100,7 @@ class Study:
         folds: int = 0,
         feature_sets: Mapping[str, FeatureSet] | None = None,
         models: Mapping[str, Model] | None = None,
+        encoder: str | Path = "",
     ):
         if preset not in PRESETS:
             raise AlhelpersError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
@@ -108,6 +109,9 @@ class Study:
         self.feature_sets, self.models = dict(feature_sets or {}), dict(models or {})
         own = tuple(dict.fromkeys([*self.feature_sets, *self.models]))
         parts.check_names(own)
+        self.encoder = encoder
+        if encoder:
+            own += (Path(encoder).name,)
         folds = folds or PRESETS[preset].folds
         self.settings = Settings(preset, seed, batch, subset, float(variance), folds, own)
         self.jobs, self.scheduler, self.stored = jobs, scheduler, stored
@@ -152,7 +156,7 @@ class Study:
                 f"{self.corpus}: tenfold cross-validation needs {FOLDS} annotated ambiguous "
                 f"sentences, and this is {self.treebank}. `make suggest` says what to annotate."
             )
-        features = features_of(self.treebank, None, self.jobs, self.feature_sets)
+        features = features_of(self.treebank, None, self.jobs, self.feature_sets, self.encoder)
         return check_telling(self.treebank, features)
 
     @cached_property

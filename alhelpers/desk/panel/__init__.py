@@ -85,7 +85,9 @@ class Panel(ipywidgets.VBox):
         elif action == "more":
             self.lists.length += view.PAGE
         elif action == "audit":
-            self.lists.audit = audit(annotator.copy.path, jobs=annotator.jobs)
+            encoder = annotator.advisor.features.encoder
+            name = encoder.name if encoder else ""
+            self.lists.audit = audit(annotator.copy.path, jobs=annotator.jobs, encoder=name)
             self.lists.audited = dict(annotator.advisor.annotated)
         elif action == "forecast":
             self._forecast(float(value or 0))
