@@ -247,6 +247,14 @@ def refit() -> str:
     return markdown(table.reset_index(names="Sentences"))
 
 
+def encoder() -> str:
+    table = benchmark("encoder")
+    ratio = table["baseline_s"] / table["ours_s"]
+    said = [f"{r:.0f} times as fast" if r > 1 else f"{1 / r:.1f} times as long" for r in ratio]
+    names = ["Step", "Baseline (s)", "With the encoder's expert (s)", ""]
+    return markdown(table.round(3).assign(said=said).set_axis(names, axis=1))
+
+
 def scaling() -> str:
     table = benchmark("scaling")
     shown = table[["corpus"]].join(table[["sentences", "parses"]].map("{:,}".format))

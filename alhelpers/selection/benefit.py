@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
+from alhelpers.features.encoded import Encoded
 from alhelpers.models.distribution import CALIBRATED, Distribution, product
 from alhelpers.models.ensemble import Ensemble
 from alhelpers.models.kernels import kernel
@@ -70,7 +71,9 @@ def _frugal(
 
 
 def _thrift(cost: bool, tempered: bool, common: bool, diverse: bool, pool: Pool) -> ndarray:
-    belief = believe(pool.ensemble, np.arange(len(pool.sentences)), CALIBRATED if tempered else 1.0)
+    encoded = any(isinstance(matrix, Encoded) for matrix in pool.ensemble.matrices.values())
+    power = pool.ensemble.calibration if encoded else CALIBRATED  # which is thrift-lm, or thrift
+    belief = believe(pool.ensemble, np.arange(len(pool.sentences)), power if tempered else 1.0)
     worth = 1 - belief.max(belief.p)
     if cost:
         worth /= np.sqrt(assisted_costs(belief))
