@@ -417,5 +417,5 @@ def perceive(m: Packed, visits: ndarray, right: ndarray) -> ndarray:
             _scatter(m, s, weights, w.patterns)
             for c in range(_count(m, s, PATTERN)):
                 w.patterns[c] *= 1 - done / len(visits)  # the share of visits that it lasts for
-            _scatter(m, s, w.patterns, average)
+            _scatter(m, s, average, w.patterns)
     return average

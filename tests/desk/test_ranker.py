@@ -74,7 +74,7 @@ def test_another_grammar_draws_a_warning(ranker, tmp_path):
         (b"text", "another kind of file"),
         (gzip.compress(b'{"format": 1}', mtime=0), "damaged"),
         (gzip.compress(b'{"format": 1}', mtime=0)[:-9], "damaged"),
-        (gzip.compress(b'{"format": 3}', mtime=0), "later release"),
+        (gzip.compress(b'{"format": 99}', mtime=0), "later release"),
     ],
 )
 def test_a_bad_file_is_one_error(tmp_path, content, cause):
