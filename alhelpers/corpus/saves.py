@@ -131,15 +131,16 @@ def read_replaced(profile: Profile) -> dict[int, list[Save]]:
 
 def keep_replaced(profile: Profile, saves: Mapping[int, list[Save]]) -> None:
     """Add to those that `read_replaced` gives."""
+    if not any(save.digest for own in saves.values() for save in own):
+        return
     rows = [
         {"parse-id": parse_id} | save._asdict()
         for parse_id, own in (*read_replaced(profile).items(), *saves.items())
         for save in own
         if save.digest
     ]
-    if rows:
-        with replacing(profile.path / REPLACED) as draft:
-            draft.write_text("".join(json.dumps(row) + "\n" for row in rows), "ascii")
+    with replacing(profile.path / REPLACED) as draft:
+        draft.write_text("".join(json.dumps(row) + "\n" for row in rows), "ascii")
 
 
 def highest_versions(profile: Profile, parses: Container[int]) -> dict[int, int]:

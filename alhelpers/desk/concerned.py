@@ -13,30 +13,35 @@ Concerned = dict[tuple[str, str], Counter[str]]  # by view and feature, the word
 def concerned(parse: Parse, words: Words, text: str) -> Concerned:
     found: Concerned = defaultdict(Counter)
     tree = words.put_in(parse.derivation)
-    runs = {"ngram": _runs(tree, ""), "config": _configurations(tree, "", "")}
-    if parse.tree:
-        runs["conglom"] = _runs(words.put_in(parse.derivation, parse.tree), "tree: ")
-    elif not parse.result.mrs:
-        runs["conglom"] = (
-            (name, " + ".join(_quoted(words.around(node.start, node.end)[1]) for node in nodes))
-            for nodes, names in lexical.by_node(parse.derivation)
-            for name in names
-        )
-    for view, occurrences in runs.items():
+    views = {
+        "ngram": _runs(tree, ""),
+        "config": _configurations(tree, "", ""),
+        "conglom": _third_view(parse, words, text),
+    }
+    for view, occurrences in views.items():
         for name, said in occurrences:
             found[view, name][said] += 1
+    return found
+
+
+def _third_view(parse: Parse, words: Words, text: str) -> Iterator[tuple[str, str]]:
+    if parse.tree:
+        yield from _runs(words.put_in(parse.derivation, parse.tree), "tree: ")
+    elif not parse.result.mrs:
+        for nodes, names in lexical.by_node(parse.derivation):
+            said = " + ".join(_quoted(words.around(node.start, node.end)[1]) for node in nodes)
+            yield from ((name, said) for name in names)
+    if not parse.mrs:
+        return
     for name in VIEWS["conglom"](parse):
-        if parse.mrs and name.startswith(("mrs: ", "eds: ")):
+        if name.startswith(("mrs: ", "eds: ")):
             named = name.replace("(", " ").split()
             spoken = (
                 _quoted(text[ep.cfrom : ep.cto] if 0 <= ep.cfrom < ep.cto else _lemma(ep.predicate))
                 for ep in parse.mrs.rels
                 if ep.predicate in named
             )
-            found["conglom", name][
-                ", ".join(filter(None, dict.fromkeys(spoken))) or "the whole"
-            ] += 1
-    return found
+            yield name, ", ".join(filter(None, dict.fromkeys(spoken))) or "the whole"
 
 
 def _configurations(node: Tree, parent: str, grandparent: str) -> Iterator[tuple[str, str]]:

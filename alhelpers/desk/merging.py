@@ -186,7 +186,9 @@ def _new_saves(history: list[Save], own: list[Change], outcome: str) -> list[Sav
 def _say(verdicts: list[Verdict], text: str) -> list[str]:
     """What each is, who gave it and when, and what its tree has that another of them lacks."""
     parses = [verdict.parses[0] for verdict in verdicts if verdict.parses]
-    found = contrasts([p.derivation for p in parses], Words.of(parses, text)) if parses else []
+    found = []
+    if len(parses) > 1:
+        found = contrasts([p.derivation for p in parses], Words.of(parses, text))
     lines = []
     for save, own in verdicts:
         if not save.preferred:

@@ -18,7 +18,7 @@ def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Packed, np.ndarr
 
     Returns the matrix, and which features are its columns: those that vary within some item.
     """
-    item, place = np.repeat(np.arange(len(parses)), parses), _places(parses)
+    item, place = np.repeat(np.arange(len(parses)), parses), places(parses)
     rows = np.arange(len(item))
     steps = sparse.coo_array(values - values[rows - (place > 0)])
     steps.sum_duplicates()  # which also sorts them
@@ -29,15 +29,15 @@ def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Packed, np.ndarr
     widths = np.bincount(patterns // width, minlength=len(parses))
     terms = np.bincount(steps.row, minlength=len(item))
     groups = -(-terms // GROUP)
-    slot = GROUP * (np.cumsum(groups) - groups)[steps.row] + _places(terms)
+    slot = GROUP * (np.cumsum(groups) - groups)[steps.row] + places(terms)
     term_pattern, term_count = np.zeros(GROUP * groups.sum(), int), np.zeros(GROUP * groups.sum())
-    term_pattern[slot], term_count[slot] = _places(widths)[pattern], steps.data
+    term_pattern[slot], term_count[slot] = places(widths)[pattern], steps.data
     arrays = {
         "child": place,
         "parent": np.maximum(place - 1, 0),
         "edge": 2 * place,
         "column": patterns % width,
-        "member_of": _places(widths),
+        "member_of": places(widths),
         "mass": np.ones(len(patterns)),
         "bounds": _bounds(values, steps, rows - place, pattern),
         "term_edge": np.repeat(2 * place, groups),
@@ -48,7 +48,7 @@ def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Packed, np.ndarr
     return packing.assemble(np.column_stack(lengths), arrays, np.ones(len(varying))), varying
 
 
-def _places(sizes: np.ndarray) -> np.ndarray:
+def places(sizes: np.ndarray) -> np.ndarray:
     """0, 1, ... within each of some runs of these sizes."""
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
@@ -67,7 +67,7 @@ def _bounds(
 
 def is_chain(matrix: Packed) -> bool:
     """Whether each candidate follows the one before it, and each pattern is one feature."""
-    place = _places(matrix.parses(matrix.rows))
+    place = places(matrix.parses(matrix.rows))
     wanted = place, np.maximum(place - 1, 0), 2 * place, np.ones(len(matrix.column))
     found = matrix.child, matrix.parent, matrix.edge, matrix.mass
     return all(map(np.array_equal, wanted, found))
@@ -96,5 +96,5 @@ def union(matrices: Sequence[Packed]) -> Packed:
         by_item = np.argsort(owners, kind="stable")
         for name in names:
             arrays[name] = np.concatenate([getattr(m, name) for m in shifted])[by_item]
-    arrays["member_of"] = _places(lengths[:, packing.PATTERN])
+    arrays["member_of"] = places(lengths[:, packing.PATTERN])
     return packing.assemble(lengths, arrays, np.ones(columns))

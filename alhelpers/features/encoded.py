@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from alhelpers.features import packing
+from alhelpers.features import chains, packing
 from alhelpers.features.packing import MEMBER, Packed
 
 EXPERT = "encoder"  # its name among the feature sets
@@ -58,8 +58,7 @@ class Encoded:
 def _stretches(sizes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The places of some runs, among runs of these sizes."""
     own = sizes[chosen]
-    shifts = (np.cumsum(sizes) - sizes)[chosen] - (np.cumsum(own) - own)
-    return np.arange(own.sum()) + np.repeat(shifts, own)
+    return np.repeat((np.cumsum(sizes) - sizes)[chosen], own) + chains.places(own)
 
 
 class Projection(NamedTuple):

@@ -68,7 +68,7 @@ def features_of(
     items: pd.DataFrame | None = None,
     jobs: int = -1,
     own: FeatureSets | None = None,
-    encoder: str | Path | Encoder | None = None,
+    encoder: str | Path = "",
 ) -> Features:
     """The experts of any corpus: a table's feature sets, or the paper's three and one's `own`.
 
@@ -78,13 +78,13 @@ def features_of(
     items = corpus.having(USABLE) if items is None else items
     if not encoder:
         return _counted(corpus, items, jobs, own)
-    encoder = encoder if isinstance(encoder, Encoder) else Encoder.named(encoder)
+    found = Encoder.named(encoder)  # first, so that a wrong name does not wait for the counting
     features = _counted(corpus, items, jobs, own)
     if EXPERT in features.matrices:
         raise AlhelpersError(
             f"{corpus.path}: a feature set is named {EXPERT!r}. Give it another name."
         )
-    return features | encoded_features(corpus, items, encoder, jobs)
+    return features | encoded_features(corpus, items, found, jobs)
 
 
 def encoded_features(

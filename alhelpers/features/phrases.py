@@ -81,7 +81,7 @@ def _of_candidates(table: Candidates, items: pd.DataFrame) -> _Layout:
         (f"{before} {text}", ((len(before) + 1, len(before) + 1 + len(text)),))
         for before, text in zip(np.repeat(items["text"].to_numpy(), parses), own, strict=True)
     ]
-    place = np.arange(len(own)) - np.repeat(np.cumsum(parses) - parses, parses)
+    place = chains.places(parses)
     shape = len(own), parses.max(initial=1)
     which = sparse.csr_array((np.ones(len(own)), (np.arange(len(own)), place)), shape)
     matrix, places = chains.pack(which, parses)
