@@ -59,6 +59,7 @@ def saving_coverage(
 
 
 def rows(name: str, trials: int) -> Iterator[tuple]:
+    statistics.SHARED_TRAINING = 1  # these worlds' folds share nothing
     study = Study(name, out=ROOT, stored=True)
     results = study.results
     size = int(results["corpus"].query("quantity == 'sentences'")["value"].iloc[0] / 10)

@@ -74,7 +74,7 @@ def main() -> None:
         scores["any right answer"] = right.max(axis=1).groupby(folds).mean()
         rows = [("accuracy", name, *statistics.mean(scores[name])) for name in scores]
         gains = scores.sub(scores["the strongest writer"], axis=0)
-        rows += [("gain", name, *statistics.mean(gains[name])) for name in scores]
+        rows += [("gain", name, *statistics.paired(gains[name])) for name in scores]
         costs = study.costs(study.results["curves"])
         for curve in costs.curves:
             rows.append(("saving", curve, *costs.reduction(curve, "rand-product")))

@@ -59,7 +59,9 @@ def gains(reuse: pd.DataFrame) -> pd.DataFrame:
     """By selector and model, the paired gain in accuracy over random sampling."""
     scores = reuse.pivot(index="fold", columns=["method", "model"], values="accuracy")
     methods, models = reuse["method"].unique(), reuse["model"].unique()
-    cells = [[statistics.mean(scores[s, m] - scores["random", m]) for m in models] for s in methods]
+    cells = [
+        [statistics.paired(scores[s, m] - scores["random", m]) for m in models] for s in methods
+    ]
     return pd.DataFrame(cells, methods, models)
 
 
@@ -76,7 +78,7 @@ def stopping(table: pd.DataFrame) -> pd.DataFrame:
         row["Sentences"] = tables.number(fired["sentences"].mean(), ",.0f", "never")
         row["% of the pool's cost"] = tables.number(fired["spent"].mean(), ".0f", "never")
         row["Points still to be had"] = (
-            str(statistics.mean(fired["remaining"]))
+            str(statistics.paired(fired["remaining"]))
             if len(fired) > 1
             else tables.number(fired["remaining"].mean(), otherwise="never")
         )

@@ -77,7 +77,7 @@ def comparisons(
 
     def gain(claim: int, model: str) -> Comparison:
         paper = published.figure("accuracy", "product") - published.figure("accuracy", model)
-        measured = statistics.mean(by_model["product"] - by_model[model])
+        measured = statistics.paired(by_model["product"] - by_model[model])
         return Comparison(claim, f"accuracy points of product over {model}", paper, measured)
 
     def saving(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 from alhelpers.study import statistics
@@ -41,19 +40,13 @@ def ablation(
 
     The runs are short, so the saving is that against `baseline` at the two lower levels.
     """
-    ends = [curve.groupby("fold")["discriminants"].max().min() for curve in costs.curves.values()]
-    grid = np.linspace(0.1, 1, 91) * min(*ends, budget)
-
-    def mean_accuracy(method: str) -> np.ndarray:
-        spent, folds = statistics.on_common_axis(costs.curves[method], "discriminants")
-        return np.array([np.interp(grid, spent, fold).mean() for fold in folds])
-
+    budget = min(budget, *map(costs.end, costs.curves))
     rows = [
         (
             variant,
-            *statistics.mean(mean_accuracy(variant) - mean_accuracy(whole)),
+            *costs.gap(variant, whole, budget),
             *costs.reduction(variant, baseline, LEVELS[:2]),
-            grid[-1],
+            float(budget),
         )
         for variant in [whole, *variants, baseline]
     ]

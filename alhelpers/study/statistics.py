@@ -17,6 +17,9 @@ from alhelpers.study import published
 from alhelpers.study.published import LEVELS
 
 ENOUGH_FOLDS = 5  # to tell the skew of an estimate, and for a verdict
+# Folds share training data, so they understate a paired error. `benchmarks/shared_training.py`
+# measures by how much, and this is the larger of its ratios.
+SHARED_TRAINING = 1.25
 UNITS = ("sentences", "discriminants")
 
 
@@ -112,7 +115,7 @@ def _chosen(folds: int) -> np.ndarray:
 
 
 def mean(per_fold: pd.Series | np.ndarray) -> Estimate:
-    """The mean over folds, with Student's interval. Give it differences to get a paired one."""
+    """The mean over folds, with Student's interval."""
     values = np.asarray(per_fold, float)
     value, folds = float(values.mean()), len(values)
     if folds < 2:  # one fold says nothing about the spread
@@ -121,14 +124,21 @@ def mean(per_fold: pd.Series | np.ndarray) -> Estimate:
     return Estimate(value, value - reach, value + reach)
 
 
-def _estimate(at_least: np.ndarray, at_most: np.ndarray, folds: int) -> Estimate:
+def paired(differences: pd.Series | np.ndarray) -> Estimate:
+    """The mean of each fold's difference, with an interval that allows for shared training."""
+    value, low, _ = mean(differences)
+    reach = SHARED_TRAINING * (value - low)
+    return Estimate(value, value - reach, value + reach)
+
+
+def _estimate(at_least: np.ndarray, at_most: np.ndarray, folds: int, wider: float = 1) -> Estimate:
     """Student's interval, with a standard error on each side from the halves of the folds."""
     value = float(at_least[0]) if at_least[0] == at_most[0] else np.nan
     if folds < 2:
         return Estimate(value, -np.inf, np.inf)
     below, above = _error(at_least[1:], folds), _error(-at_most[1:], folds)
     half = folds // 2
-    reach = stdtrit(folds - 1, 0.975) * (half / (folds - half)) ** 0.5
+    reach = wider * stdtrit(folds - 1, 0.975) * (half / (folds - half)) ** 0.5
     return Estimate(value, float(at_least[0] - reach * below), float(at_most[0] + reach * above))
 
 
@@ -172,13 +182,31 @@ class Costs:
         self, curve: str, baseline: str, levels: Sequence[str] = LEVELS, unit: str = "discriminants"
     ) -> Estimate:
         """The percentage of the baseline's cost that `curve` saves, averaged over `levels`."""
-        ours, theirs = (
-            np.array([self._bounds(name, unit)[level] for level in levels])
-            for name in (curve, baseline)
-        )
-        at_least, at_most = 1 - ours[:, 1] / theirs[:, 0], 1 - ours[:, 0] / theirs[:, 1]
-        saved = _estimate(100 * at_least.mean(axis=0), 100 * at_most.mean(axis=0), len(self.folds))
-        return saved._replace(high=100.0) if 100 < saved.high < np.inf else saved
+        ratios = self._ratios(curve, baseline, levels, unit)
+        return self._saving(*(100 * (1 - ratio).mean(axis=0) for ratio in ratios))
+
+    def step(self, curve: str, baseline: str, levels: Sequence[str] = LEVELS) -> Estimate:
+        """As `reduction`, but by the geometric mean, so that a chain of steps multiplies."""
+        ratios = self._ratios(curve, baseline, levels, "discriminants")
+        return self._saving(*(100 * (1 - r.prod(axis=0) ** (1 / len(levels))) for r in ratios))
+
+    def gap(self, curve: str, baseline: str, budget: float = 0) -> Estimate:
+        """The points of accuracy by which `curve` leads, from a tenth of `budget` to all of it.
+
+        By default that is the baseline's cost at the top level, if both curves go so far.
+        """
+        if not budget:
+            top = self._bounds(baseline, "discriminants")["top"][0][0]
+            budget = min(top, self.end(curve), self.end(baseline))
+        grid, heights = np.linspace(0.1, 1, 91) * budget, []
+        for name in (curve, baseline):
+            spent, folds = on_common_axis(self._curve(name), "discriminants")
+            heights.append(np.array([np.interp(grid, spent, fold).mean() for fold in folds]))
+        return paired(heights[0] - heights[1])
+
+    def end(self, curve: str) -> float:
+        """How far all of a curve's folds go."""
+        return float(self._curve(curve).groupby("fold")["discriminants"].max().min())
 
     def savings(self, curve: str, baselines: Sequence[str]) -> pd.DataFrame:
         """One curve's reduction against each baseline: at each level, and the mean of the three."""
@@ -219,11 +247,28 @@ class Costs:
                 )
         return pd.DataFrame(rows)
 
+    def _ratios(
+        self, curve: str, baseline: str, levels: Sequence[str], unit: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One's cost over the other's, at most and at least: (levels, resamples)."""
+        ours, theirs = (
+            np.array([self._bounds(name, unit)[level] for level in levels])
+            for name in (curve, baseline)
+        )
+        return ours[:, 1] / theirs[:, 0], ours[:, 0] / theirs[:, 1]
+
+    def _saving(self, at_least: np.ndarray, at_most: np.ndarray) -> Estimate:
+        saved = _estimate(at_least, at_most, len(self.folds), SHARED_TRAINING)
+        return saved._replace(high=100.0) if 100 < saved.high < np.inf else saved
+
+    def _curve(self, name: str) -> pd.DataFrame:
+        if name not in self.curves:
+            raise AlhelpersError(f"No curve {name!r}. Choose from: {', '.join(self.curves)}.")
+        return self.curves[name]
+
     def _bounds(self, curve: str, unit: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        if curve not in self.curves:
-            raise AlhelpersError(f"No curve {curve!r}. Choose from: {', '.join(self.curves)}.")
         if (curve, unit) not in self._known:
-            costs, accuracy = on_common_axis(self.curves[curve], unit)
+            costs, accuracy = on_common_axis(self._curve(curve), unit)
             means = _resampled_means(accuracy)
             self._known[curve, unit] = {
                 name: _first_crossing(costs, means, level) for name, level in self._levels.items()

@@ -73,8 +73,36 @@ def test_a_mean_has_students_interval():
     assert statistics.mean(values) == pytest.approx((values.mean(), *expected))
 
 
+def test_a_comparison_is_widened_for_shared_training_and_a_cost_is_not(monkeypatch):
+    def reaches():
+        costs = Costs(pd.concat([lines("a", 2 + noise), lines("b", 1 - noise)]), {"x": 30})
+        found = statistics.paired(noise), costs.reduction("a", "b", ["x"]), costs.cost("a", "x")
+        return np.array([(value - low, high - value) for value, low, high in found])
+
+    noise = np.random.default_rng(0).normal(0, 0.1, 10)
+    corrected = reaches()
+    monkeypatch.setattr(statistics, "SHARED_TRAINING", 1)
+    assert corrected == pytest.approx(reaches() * [[1.25], [1.25], [1]])
+
+
+def test_steps_multiply_to_the_total():
+    curves = [lines("a", [1] * 3), lines("b", [2] * 3, offsets=-10), lines("c", [4] * 3, offsets=5)]
+    costs = Costs(pd.concat(curves), {"low": 10, "middle": 40, "top": 90})
+    left = {pair: 1 - costs.step(*pair).value / 100 for pair in ("ba", "cb", "ca")}
+    assert left["ba"] == pytest.approx((10 / 10 * 25 / 40 * 50 / 90) ** (1 / 3))
+    assert left["ba"] * left["cb"] == pytest.approx(left["ca"])
+
+
+def test_the_gap_is_taken_until_the_baseline_reaches_the_top_or_a_curve_ends():
+    curves = [lines("a", [2] * 3), lines("short", [2] * 3, (0, 20)), lines("b", [1] * 3)]
+    costs = Costs(pd.concat(curves), {"top": 60})
+    gaps = costs.gap("a", "b"), costs.gap("short", "b"), costs.gap("a", "b", 100)
+    assert [gap.value for gap in gaps] == pytest.approx([33, 11, 55])
+
+
 @pytest.mark.parametrize("folds", [3, 5, 10])
-def test_intervals_of_a_saving_cover_the_truth(folds):
+def test_intervals_of_a_saving_cover_the_truth(folds, monkeypatch):
+    monkeypatch.setattr(statistics, "SHARED_TRAINING", 1)  # these folds share nothing
     rng, covered = np.random.default_rng(0), []
     for _ in range(200):
         ours, theirs = rng.normal([[2], [1]], 0.2, (2, folds))
