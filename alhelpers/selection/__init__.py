@@ -5,6 +5,7 @@ methods, and `benefit` has ours.
 """
 
 from alhelpers.selection.benefit import frugal, make_frugal, make_thrift, thrift
+from alhelpers.selection.guard import guarded
 from alhelpers.selection.paper import (
     METHODS,
     kl_to_the_mean,
@@ -25,6 +26,7 @@ __all__ = [
     "Method",
     "Pool",
     "frugal",
+    "guarded",
     "kl_to_the_mean",
     "least_ambiguous",
     "longest",

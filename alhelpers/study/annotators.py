@@ -1,7 +1,8 @@
 """Annotators: what it takes to find one sentence's preferred parse.
 
-An annotator is a function from a `Task` to an `Effort`. All end at the same parse, so they change
-what a sentence costs and never what the models learn from it.
+An annotator is a function from a `Task` to an `Effort`. Those here end at the preferred parse, so
+they change what a sentence costs and never what the models learn. One that may end at another
+returns that parse's place as a third number.
 """
 
 from collections.abc import Callable
@@ -60,7 +61,7 @@ class Effort(NamedTuple):
     rejected: int = 0  # trees that were shown and turned down
 
 
-Annotator = Callable[[Task], Effort]
+Annotator = Callable[[Task], tuple[int, ...]]
 
 
 def recorded(task: Task) -> Effort:

@@ -49,7 +49,7 @@ def simulate(
 ) -> Run:
     """Annotate, refit and score in rounds. The seed sentence is the same for every method."""
     train, test = data.split(fold, protocol.seed)
-    gold, visible = train.gold, train.sentences[VISIBLE].copy()
+    visible = train.sentences[VISIBLE].copy()
     ensemble = train.ensemble(protocol.variance)
     draws, ties, whims = np.random.default_rng([protocol.seed, fold, protocol.repeat]).spawn(3)
     left, efforts = np.ones(len(train), dtype=bool), np.zeros((0, 2), int)
@@ -58,8 +58,9 @@ def simulate(
     points, scored, looked, top = [], -math.inf, -math.inf, np.full(len(train), -1)
     while True:
         left[batch] = False
-        efforts = np.vstack([efforts, _annotate(annotator, train, batch, ensemble, whims)])
-        ensemble.learn(batch, gold[batch])
+        effort, answers = _annotate(annotator, train, batch, ensemble, whims)
+        efforts = np.vstack([efforts, effort])
+        ensemble.learn(batch, answers)
         count, (spent, rejected), unannotated = len(efforts), efforts.sum(0), np.flatnonzero(left)
         done = not left.any() or (count >= protocol.sentences and spent >= protocol.discriminants)
         if done or count <= _DENSE or count - scored >= WINDOW:
@@ -90,19 +91,24 @@ def _annotate(
     batch: np.ndarray,
     ensemble: Ensemble,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """Each sentence's decisions and rejected trees. The ensemble has not learnt the batch yet."""
-    cost = train.sentences["cost"].to_numpy()[batch]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sentence's decisions and rejected trees, and the parses that the annotator ends at.
+
+    The ensemble has not learnt the batch yet.
+    """
+    cost, answers = train.sentences["cost"].to_numpy()[batch], train.gold[batch]
     if annotator is recorded:  # who needs no model, so none is fitted
-        return np.column_stack([cost, np.zeros_like(cost)])
-    guess = ensemble.predict("product", batch)
-    given = zip(
-        batch, train.gold[batch], cost, np.split(guess.log_p, guess.starts[1:]), strict=True
-    )
-    efforts = [annotator(Task(g, c, log_p, rng, train.records[row])) for row, g, c, log_p in given]
-    if not all(np.shape(effort) == (2,) and effort[0] > 0 <= effort[1] for effort in efforts):
-        raise AlhelpersError(
-            f"The annotator {parts.name_of(annotator)} must return two numbers: its decisions, "
-            "which are more than 0, and the trees that it rejected."
-        )
-    return np.array(efforts)
+        return np.column_stack([cost, np.zeros_like(cost)]), answers
+    guess, efforts = ensemble.predict("product", batch), []
+    for k, log_p in enumerate(np.split(guess.log_p, guess.starts[1:])):
+        done = annotator(Task(answers[k], cost[k], log_p, rng, train.records[batch[k]]))
+        if np.shape(done) == (3,) and done[-1] in range(len(log_p)):
+            answers[k], done = done[-1], done[:2]
+        if np.shape(done) != (2,) or not done[0] > 0 <= done[1]:
+            raise AlhelpersError(
+                f"The annotator {parts.name_of(annotator)} must return two numbers: its decisions, "
+                "which are more than 0, and the trees that it rejected. A third may give the place "
+                "of the parse that it ends at."
+            )
+        efforts.append(done)
+    return np.array(efforts), answers

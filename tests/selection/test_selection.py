@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from alhelpers import AlhelpersError
+from alhelpers import AlhelpersError, parts
 from alhelpers.models.distribution import Distribution
+from alhelpers.selection import guarded
 from alhelpers.selection import paper as selection
+from alhelpers.selection.pool import Pool, choose
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.simulation import Protocol, simulate
 from alhelpers.study.study import METHODS
 
 SHORT = Protocol(batch=10, subset=40, sentences=40, discriminants=0)
-every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+ALL = METHODS | {f"guarded {name}": guarded(METHODS[name]) for name in ("us-product", "thrift")}
+every_method = pytest.mark.parametrize("method", ALL.values(), ids=ALL)
 
 
 @every_method
@@ -108,6 +111,30 @@ def test_ties_are_drawn_and_sequential_sees_the_whole_pool(data):
     drawn, in_turn = (simulate(data, m, 0, SHORT).order for m in (flat, selection.sequential))
     assert in_turn[1:].tolist() == [row for row in range(41) if row != in_turn[0]][:40]
     assert drawn.max() > 100
+
+
+@pytest.mark.parametrize(
+    ("method", "candidates", "expected"),
+    [
+        (selection.most_ambiguous, range(12), [11, 10, 9, 8, 5, 4]),
+        (selection.most_ambiguous, range(5, 12), [11, 10, 9, 8, 7, 5]),  # only one is left
+        (selection.longest, range(12), [0, 1, 2, 3, 4, 5]),  # which has more than its quota
+    ],
+)
+def test_the_guard_fills_its_quota_with_the_methods_best(method, candidates, expected):
+    table = pd.DataFrame({"parses": [2, 2, 2, 2, 3, 4, *range(5, 11)], "length": range(12, 0, -1)})
+    rows = np.array(candidates)
+    pool = Pool(table, rows, rows, np.zeros(0), None, 6, np.random.default_rng(0))
+    chosen, scores = choose(guarded(method), pool)
+    assert chosen.tolist() == expected
+    assert scores.tolist() == method(replace(pool, candidates=chosen)).tolist()
+
+
+def test_a_guarded_method_is_cached_and_given_the_pool_as_the_method_is():
+    one, other, own = map(guarded, [METHODS["thrift"], METHODS["qbc"], lambda pool: pool.length])
+    assert (one.whole_pool, other.whole_pool) == (True, False)
+    assert len({parts.identify(one), parts.identify(other), None}) == 3
+    assert parts.identify(own) is None
 
 
 def test_scores_match_their_definitions():

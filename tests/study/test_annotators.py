@@ -1,5 +1,7 @@
 """The annotators on sentences whose answers are known, and in the simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,7 +89,18 @@ def test_thrift_cannot_see_the_decisions(recorded):
     assert not runs[0].curve.equals(runs[1].curve)
 
 
-@pytest.mark.parametrize("effort", [3, (0, 0), (2, -1), (1, 2, 3)])
+def test_the_models_learn_the_parse_that_the_annotator_ends_at(recorded):
+    first = replace(recorded, sentences=recorded.sentences.copy())
+    first.sentences.loc[recorded.folds(0) != 0, "gold"] = 0
+    given, kept = recorded.gold.copy(), recorded.gold
+    lazy = simulate(recorded, selection.random, 0, SHORT, lambda task: (1, 0, 0))
+    expected, right = (simulate(own, selection.random, 0, SHORT) for own in (first, recorded))
+    assert lazy.curve["accuracy"].equals(expected.curve["accuracy"])
+    assert not lazy.curve["accuracy"].equals(right.curve["accuracy"])
+    assert np.array_equal(given, kept)
+
+
+@pytest.mark.parametrize("effort", [3, (0, 0), (2, -1), (1, 2, 999), (1, 0, -1), (1, 0, 0.5)])
 def test_a_faulty_annotator_is_named(recorded, effort):
     with pytest.raises(AlhelpersError, match="annotator <lambda> must return two numbers"):
         simulate(recorded, selection.random, 0, SHORT, lambda task: effort)
