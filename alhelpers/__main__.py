@@ -7,7 +7,7 @@ import shutil
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -70,13 +70,21 @@ def reproduce(
     variance: Variance = Protocol.variance,
     folds: Folds = 0,
     seed: int = 0,
+    encoder: Encoder = "",
 ) -> None:
     """Run the study, and write its results, figures and report."""
+    from alhelpers.features.encoder import Encoder
     from alhelpers.report.build import build
 
+    # The paper's experiments keep their three experts. Only the fair race gets the fourth.
+    del context.params["encoder"]
     study = Study(**context.params)
+    if encoder:  # which is checked now, and not after the long work
+        if not study.has_trees:
+            raise AlhelpersError(f"{corpus}: the encoder's race needs a treebank. Give no ENCODER.")
+        encoder = Encoder.named(encoder).name
     print(f"Studying {study.name}.", *study.warnings, flush=True)
-    print(f"Open {build(study)}")
+    print(f"Open {build(study, encoder)}")
 
 
 @app.command()
@@ -172,12 +180,19 @@ def suggest(
     method: Annotated[str, Option(help="Such as frugal, us-product or qbc.")] = "thrift",
     target: Annotated[float | None, Option(help="An accuracy whose cost to forecast.")] = None,
     encoder: Encoder = "",
+    guard: Annotated[Literal["yes", "no"], Option(help="Keep in some with few parses.")] = "yes",
     out: Out = "suggestions",
     jobs: Jobs = -1,
 ) -> None:
     """Choose the sentences to annotate next."""
     chosen = alhelpers.suggest(
-        _read(corpus), n, jobs=jobs, method=method, target=target, encoder=encoder
+        _read(corpus),
+        n,
+        jobs=jobs,
+        method=method,
+        target=target,
+        encoder=encoder,
+        guard=guard == "yes",
     )
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")

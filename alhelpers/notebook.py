@@ -103,12 +103,20 @@ def _warning(text: str) -> str:
 class Page:
     """One notebook of the study. `name` is its file name, which each of its figures carries.
 
-    Its `study` is made from the notebook's parameters, and any `feature_sets` or `models`.
+    Its `study` is made from the notebook's parameters, and any `feature_sets` or `models`. `also`
+    gives the types of parameters that are the notebook's own.
     """
 
-    def __init__(self, name: str, namespace: Mapping[str, Any], **parts: Any):
+    def __init__(
+        self,
+        name: str,
+        namespace: Mapping[str, Any],
+        also: Mapping[str, type] | None = None,
+        **parts: Any,
+    ):
         settings = {key: kind for key, kind in _SETTINGS.items() if key in namespace}
-        given = parameters(namespace, **_COMMON, **settings)
+        checked = parameters(namespace, **_COMMON, **settings, **(also or {}))
+        given = {key: checked[key] for key in _COMMON | settings}
         given["out"] = paths.project_root() / Path(given["out"]).expanduser()
         if not given["stored"]:
             given["corpus"] = path(given["corpus"])

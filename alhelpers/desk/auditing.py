@@ -85,18 +85,22 @@ def audit(
     return Audit(read, table.reset_index(drop=True), differing)
 
 
+def doubt(p: np.ndarray, right: list[int]) -> float:
+    """The chance that marking these parses was a slip, if one falls on any wrong parse alike."""
+    if not 0 < len(right) < len(p):  # a ranker has no opinion on whether none is right, or all
+        return SLIPS
+    chance = float(p[right].sum())
+    slip = SLIPS * max(1 - chance, 0) / (len(p) - len(right))
+    return slip / (slip + (1 - SLIPS) * chance / len(right))
+
+
 def _judged(item: Any, p: np.ndarray) -> tuple[dict[str, Any], int]:
     """The first columns of an item's row, and the place of its likeliest parse."""
-    right = list(places(item.gold_rank))
-    chance, doubt, rival = float(p[right].sum()), SLIPS, int(np.argmax(p))
-    if 0 < len(right) < len(p):  # a ranker has no opinion on whether none is right, or all
-        # P(slip), if a slip falls on any wrong parse alike.
-        slip = SLIPS * max(1 - chance, 0) / (len(p) - len(right))
-        doubt = slip / (slip + (1 - SLIPS) * chance / len(right))
+    right, rival = list(places(item.gold_rank)), int(np.argmax(p))
     if right and p[right].max() >= p.max() - 1e-9:
         rival = _likeliest(right, p)
     row = {"section": item.section, "id": item.id, "text": item.text, "parses": item.parses}
-    return row | {"doubt": doubt, "probability": chance}, rival
+    return row | {"doubt": doubt(p, right), "probability": float(p[right].sum())}, rival
 
 
 def _likeliest(among: list[int], p: np.ndarray) -> int:

@@ -1,5 +1,6 @@
 """What to annotate next, and how far annotation has come."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
 from alhelpers.errors import AlhelpersError
 from alhelpers.features.matrices import FeatureSets, check_telling
-from alhelpers.selection import Method, thrift
+from alhelpers.selection import Method, guarded, thrift
+from alhelpers.selection.guard import FEW
 from alhelpers.study import stopping
 from alhelpers.study.accuracy import cross_validate
 from alhelpers.study.dataset import FOLDS, Dataset
@@ -26,6 +28,7 @@ from alhelpers.study.statistics import Estimate
 from alhelpers.study.study import method_named
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
+_BY_DOUBT = re.compile("us-|lbp-|qbc|kl-mean|frugal|thrift")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,12 @@ class Suggestions:
         if self.table.empty:
             rivals = f"2 to {MAX_PARSES} parses" if in_decisions else "several candidates"
             lines[-1] = f"Suggested: 0 sentences, since no open item has {rivals} to choose from."
+        elif in_decisions:
+            batch, whole = (own["parses"] <= FEW for own in (self.table, self.treebank.ambiguous))
+            lines.append(
+                f"With 2 to {FEW} parses: {batch.mean():.0%} of those, and {whole.mean():.0%} of "
+                "the corpus's ambiguous sentences"
+            )
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():
@@ -105,10 +114,12 @@ def suggest(
     target: float | None = None,
     feature_sets: FeatureSets | None = None,
     encoder: str | Path = "",
+    guard: bool = True,
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
-    With a `target` accuracy in percent, also forecast the decisions that it will take.
+    With a `target` accuracy in percent, also forecast the decisions that it will take. The
+    `guard` is `selection.guarded`, for thrift and for any method by name that asks the ranker.
     """
     if target is not None:
         check_target(target)
@@ -118,6 +129,9 @@ def suggest(
     advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder)
     matrices = check_telling(treebank, advisor.features).matrices
     advisor.method = method_named(method, matrices) if isinstance(method, str) else method
+    asks_ranker = method is thrift or (isinstance(method, str) and _BY_DOUBT.match(method))
+    if guard and asks_ranker and isinstance(treebank, Treebank):
+        advisor.method = guarded(advisor.method)
     usable = advisor.items[advisor.items["status"] == USABLE]
     known = {name: m.take(usable.index.to_numpy()) for name, m in matrices.items()}
     accuracy = cross_validate(Dataset.of(usable, known), jobs)

@@ -130,12 +130,12 @@ def _can_be_drawn(notebook: Path, study: Study) -> bool:
     return table is None or table in study.results
 
 
-def build(study: Study) -> Path:
+def build(study: Study, encoder: str = "") -> Path:
     """Write the study's results, figures and report. Returns the report's index."""
-    return build_site([study])
+    return build_site([study], encoder=encoder)
 
 
-def build_site(studies: Sequence[Study], jobs: int = -1) -> Path:
+def build_site(studies: Sequence[Study], jobs: int = -1, encoder: str = "") -> Path:
     """Write the reports of some studies under one `out`. Returns the first one's index."""
     site, plans = studies[0].out / "reports", {study: _plan(study) for study in studies}
     for study in studies:
@@ -151,7 +151,10 @@ def build_site(studies: Sequence[Study], jobs: int = -1) -> Path:
             whose = f"{study.name}: " if len(studies) > 1 else ""
             print(f"{whose}{notebook.name}\n", end="", flush=True)  # in one piece, among threads
             name = "index.ipynb" if notebook == overview else notebook.name
-            execute(notebook, site / study.name / name, manager, **parameters_of(study))
+            given = parameters_of(study)
+            if encoder and '"encoder = ' in notebook.read_text("utf-8"):
+                given["encoder"] = encoder
+            execute(notebook, site / study.name / name, manager, **given)
 
     tasks = [(study, notebook) for study in studies for notebook in (*plans[study], overview)]
     with ExitStack() as stack:

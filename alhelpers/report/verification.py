@@ -11,7 +11,7 @@ from alhelpers import cache, paths
 from alhelpers.errors import AlhelpersError
 from alhelpers.report.build import build
 from alhelpers.study import Study
-from alhelpers.study.results import Results
+from alhelpers.study.results import OPTIONAL, Results
 
 
 def verify(corpus: str | Path, **options: Any) -> tuple[bool, str]:
@@ -27,9 +27,14 @@ def verify(corpus: str | Path, **options: Any) -> tuple[bool, str]:
 
 
 def compare_results(committed: Results, again: Results) -> tuple[bool, str]:
-    names = sorted(committed.provenance.keys() | again.provenance.keys())
+    names = sorted((committed.provenance.keys() | again.provenance.keys()) - set(OPTIONAL))
     differences = {name: _difference(name, committed, again) for name in names}
     lines = [f"{name}.csv: {difference or 'equal'}" for name, difference in differences.items()]
+    lines += [
+        f"{name}.csv: not compared, as it needs the encoder"
+        for name in OPTIONAL
+        if name in committed
+    ]
     differing = sum(map(bool, differences.values()))
     if not differing:
         return True, "\n".join(

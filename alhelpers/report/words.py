@@ -84,7 +84,15 @@ def saving(
         for name in (curve, baseline)
         if (ends := [k for k in levels if np.isnan(costs.cost(name, k, unit).value)])
     }
-    return f"{where}, {compared(saved, curve, baseline, tables.in_words(unit), short)}"
+    text = f"{where}, {compared(saved, curve, baseline, tables.in_words(unit), short)}"
+    if level or unit != "discriminants":
+        return text
+    return f"{text} {lead(costs.gap(curve, baseline))}"
+
+
+def lead(gap: Estimate) -> str:
+    """What stands beside a saving, since a first crossing on a flat curve is unsteady."""
+    return f"At equal cost, the mean gap between the curves is **{gap} points** of accuracy."
 
 
 def compared(

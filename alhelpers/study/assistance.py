@@ -1,6 +1,6 @@
 """What assisted annotation saves: against which rival, on which text, and at what price of a look.
 
-An assisted curve always carries the word in its name, but for `thrift`, which is always assisted.
+An assisted curve always carries the word in its name, but for thrift, which always is.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ RIVALS = ["us-product", "lbp-product", "qbc"]
 def together(recorded: pd.DataFrame, assisted: pd.DataFrame, price: float = 0) -> pd.DataFrame:
     """Both kinds of curve in one table, where a rejected tree costs `price` decisions more."""
     names = assisted["method"].where(
-        assisted["method"] == "thrift", "assisted " + assisted["method"]
+        assisted["method"].isin(["thrift", "thrift-lm"]), "assisted " + assisted["method"]
     )
     paid = assisted["discriminants"] + price * assisted["rejected"]
     return pd.concat([recorded, assisted.assign(method=names, discriminants=paid)])

@@ -18,8 +18,10 @@ FORMAT = 1
 _OURS = re.compile(
     "corpus|histograms|accuracy|agreement|curves|costs|evidence|claims|robustness|ablation|reuse|"
     "stopping|frugal_(curves|costs|savings)|seeds|decisions|annotators|backtest|"
-    "thrift_(curves|savings|prices|seeds|ablation)"
+    "thrift_(curves|savings|prices|seeds|ablation)|race|lm_(curves|accuracy|race)|sway(_curves)?|"
+    "picks|guard"
 )
+OPTIONAL = ("lm_curves", "lm_accuracy", "lm_race")  # only a run with an encoder writes them
 _GUARD = r"^'(?=\s*[=+@-])"  # the apostrophe that `write_csv` adds
 
 

@@ -24,7 +24,7 @@ from alhelpers.study.accuracy import score_fold, with_monolithic
 from alhelpers.study.annotators import Annotator, recorded
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.presets import PRESETS
-from alhelpers.study.results import Results, table_name
+from alhelpers.study.results import OPTIONAL, Results, table_name
 from alhelpers.study.runs import run_all
 from alhelpers.study.settings import Settings
 from alhelpers.study.simulation import Protocol, Run, simulate
@@ -305,7 +305,7 @@ class Study:
             elif isinstance(corpus, Treebank):
                 record["third_view"] = third_view(corpus.missing)
             return record | self.settings.record()
-        records = self.results.provenance
+        records = {k: v for k, v in self.results.provenance.items() if k not in OPTIONAL}
         if not records:
             raise AlhelpersError(
                 f"{self._folder(self.name)}: no stored results. Give the name of a folder in "

@@ -31,6 +31,17 @@ def test_the_command_writes_a_table_and_a_profile(demo, tmp_path, capsys):
     assert snapshot(demo) == before
 
 
+def test_a_batch_is_guarded_unless_the_method_is_a_rule_or_the_users_own(tmp_path):
+    def few(**options):
+        return sum(suggest(corpus, 6, jobs=1, **options).table["parses"] == 2)
+
+    corpus = make(tmp_path / "p", *[OPEN | {"parses": parses} for parses in (2, 9) * 6])
+    assert few() >= few(method="us-product") == 2
+    assert few(method="us-product", guard=False) == 0
+    assert few(method="most-ambiguous") == few(method=lambda pool: pool.parses) == 0
+    assert "parses: 33% of those, and 50% of" in str(suggest(corpus, 6, method="us-product"))
+
+
 def test_from_zero_annotations_without_the_rejected(tmp_path):
     items = [OPEN | {"text": "=雨()"}, {"saves": [(1, 0, [])]}, OPEN | {"parses": 1}, OPEN]
     for name in ("a", "b"):  # with the same ids

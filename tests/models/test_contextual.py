@@ -1,6 +1,9 @@
 """The encoder's expert beside a plain matrix of parses by dimensions, on made-up vectors."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, special
 
@@ -8,6 +11,9 @@ from alhelpers.features import counts, packing
 from alhelpers.features.encoded import Encoded, Projection
 from alhelpers.models import Ensemble
 from alhelpers.models.contextual import VARIANCE, WEIGHT, Contextual
+from alhelpers.selection import thrift
+from alhelpers.study.dataset import Dataset
+from alhelpers.study.simulation import Protocol, simulate
 
 ROLES, WIDTH = 4, 12
 
@@ -80,6 +86,24 @@ def test_a_test_fold_is_scored_by_the_training_folds_projection():
     for name, weight in ("encoder", 1), ("product", WEIGHT):
         plain = np.concatenate([special.log_softmax(weight * own) for own in scores])
         np.testing.assert_allclose(guesses[name].log_p, plain, atol=1e-4)
+
+
+def test_thrift_lm_chooses_alike_whatever_the_test_fold_and_the_unpaid_answers_are():
+    def order(gold, vectors):
+        table = pd.DataFrame({"text": "", "length": 1, "parses": [*map(len, cells)], "cost": 1})
+        matrices = {"config": encoded.cells, "encoder": replace(encoded, vectors=vectors)}
+        protocol = Protocol(batch=5, sentences=20, discriminants=0)
+        return simulate(Dataset(table.assign(gold=gold), matrices), thrift, 0, protocol).order
+
+    encoded, cells, gold = problem(0, 80)
+    tested = Dataset(pd.DataFrame(index=range(80)), {}).folds(0) == 0
+    chosen, hidden = order(gold, encoded.vectors), np.ones(80, bool)
+    hidden[np.flatnonzero(~tested)[chosen[:-5]]] = False
+    other = (gold + hidden) % [*map(len, cells)]
+    for changed, same in (tested, True), (~tested, False):
+        vectors = encoded.vectors.copy()
+        vectors[np.repeat(changed, encoded.words)] **= 2
+        assert np.array_equal(order(other, vectors), chosen) == same
 
 
 @pytest.mark.parametrize("words", [0, 1, 2, 5, 400])

@@ -1,0 +1,47 @@
+"""Curves set against each other in pairs, where one thing changes from each to the next."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from alhelpers.study import assistance
+from alhelpers.study.published import LEVELS
+from alhelpers.study.results import Results
+from alhelpers.study.statistics import Costs
+
+RIVALS = [f"assisted {name}" for name in assistance.RIVALS]
+_MEASURES = ("reduction", "low", "high", "gap", "gap_low", "gap_high")
+_STEP = ("step", "step_low", "step_high", "cost", "baseline_cost")
+
+
+def compare(costs: Costs, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
+    """For each curve and baseline: the saving, the gap in accuracy, and the step of a ladder."""
+    rows = []
+    for pair in pairs:
+        spent = [[costs.cost(name, level).value for level in LEVELS] for name in pair]
+        typical = np.prod(spent, axis=1) ** (1 / len(LEVELS))
+        rows.append(
+            (*pair, *costs.reduction(*pair), *costs.gap(*pair), *costs.step(*pair), *typical)
+        )
+    return pd.DataFrame(rows, columns=["curve", "baseline", *_MEASURES, *_STEP])
+
+
+def well_past(costs: Costs, curves: Iterable[str], most: float) -> float:
+    """A budget beyond the cost at which the first of some curves reaches the top level."""
+    top = min(np.fmin(costs.cost(name, "top").value, most) for name in curves)
+    return float(min(500 * np.ceil(max(1.25 * top, 1500) / 500), most))
+
+
+def has_encoder(results: Results, table: str = "lm_race") -> bool:
+    """A run without an encoder leaves the tables of an earlier one, perhaps of another corpus."""
+    if table not in results or "race" not in results:
+        return False
+    ours, theirs = (results.provenance[name] for name in ("race", table))
+    return all(ours[key] == theirs[key] for key in ("fingerprint", "seed"))
+
+
+def stored(results: Results) -> pd.DataFrame:
+    """All of a corpus's comparisons, by curve and baseline."""
+    names = ["race", "lm_race"] if has_encoder(results) else ["race"]
+    return pd.concat(results[name] for name in names).set_index(["curve", "baseline"])
