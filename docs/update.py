@@ -12,11 +12,14 @@ from alhelpers.report import (
     extension_tables,
     glossary,
     limits,
+    race,
     tables,
     thrift,
     words,
 )
 from alhelpers.study.published import LEVELS
+from alhelpers.study.race import stored as comparisons
+from alhelpers.study.statistics import Estimate
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
@@ -39,19 +42,55 @@ def problem() -> str:
 
 
 def confirmed() -> str:
-    free, paid = (
-        words.compared(
-            thrift.estimate(thrift.saving(CORPORA["japanese"], price=price)),
-            "our method",
-            "the paper's best",
-            "decisions",
-        )
-        for price in (0, 1)
-    )
+    results = CORPORA["japanese"]
+    both, alone = (race.fair(results, curve) for curve in ("thrift-lm", "thrift"))
+    saved = words.compared(race.estimate(both), "our method", "the paper's best", "decisions")
     return (
-        f"On `japanese`, the largest of those, {free} If each wrong guess costs one decision more, "
-        f"{paid}"
+        f"On `japanese`, the largest of those, {saved} Its choice of sentences alone, without the "
+        f"encoder, saves {words.percent(str(race.estimate(alone)))}."
     )
+
+
+def ladder() -> str:
+    return markdown(race.ladders(CORPORA, "<br>"))
+
+
+def fair_race() -> str:
+    return markdown(race.across(CORPORA))
+
+
+def race_split() -> str:
+    steps = {
+        "A guess on show, under us-product": ("assisted us-product of a subset", "us-product"),
+        "The whole pool, and not a subset": (
+            "assisted us-product",
+            "assisted us-product of a subset",
+        ),
+        "The encoder, under us-product": ("assisted us-product-lm", "assisted us-product"),
+        "Our choice, when both have the encoder": ("thrift-lm", "assisted us-product-lm"),
+    }
+    columns = {
+        name: tables.measured(comparisons(results).loc[[*steps.values()]], "reduction")
+        for name, results in CORPORA.items()
+    }
+    return markdown(pd.DataFrame(columns, list(steps)).reset_index(names="% saved by"))
+
+
+def bias() -> str:
+    return markdown(race.bias(CORPORA, "<br>"))
+
+
+def sway() -> str:
+    columns = {}
+    for name, results in CORPORA.items():
+        rows = results["sway"].query("measure == 'middle' and (share >= 10 or not audit)")
+        labels = rows["share"].map("{:g}%".format) + rows["audit"].map(
+            {True: ", audited", False: ""}
+        )
+        columns[name] = pd.Series(
+            [str(Estimate(*row)) for row in rows[[*Estimate._fields]].to_numpy()], labels
+        )
+    return markdown(pd.DataFrame(columns).reset_index(names="Wrong first guesses accepted"))
 
 
 def finding() -> str:
@@ -67,16 +106,16 @@ def finding() -> str:
 
 
 def headline() -> str:
-    ours = thrift.across(CORPORA).set_index("").T
-    main = corpora.main_savings(CORPORA)
+    studies = {name: Study(name, out=ROOT, stored=True) for name in CORPORA}
     rows = {
         "Language": [corpora.about(results)["language"] for results in CORPORA.values()],
-        "The paper's method: % of decisions saved against random choice": tables.measured(
-            main, "value"
+        "% of decisions saved against random choice": tables.measured(
+            corpora.main_savings(CORPORA), "value"
         ),
-        "Our method: % saved against the paper's best": ours["% saved against it, new text"],
-        "… if a wrong guess costs one decision": ours["… with a rejected tree at one decision"],
-        "For our method, this corpus was": ours["Used for"],
+        "Points by which its curve leads": [
+            str(study.costs(study.results["curves"]).gap("us-product", "rand-product"))
+            for study in studies.values()
+        ],
     }
     return markdown(pd.DataFrame(rows, list(CORPORA)).T.reset_index(names=""))
 
