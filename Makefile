@@ -31,7 +31,8 @@ $(DEV): $(READY)
 	@$(INSTALL) '.[encoder]'
 	@touch $@
 
-encoder: .venv/.ready-encoder ## Install torch and transformers, which ENCODER needs
+encoder: .venv/.ready-encoder ## Install torch and transformers, and download the default encoder
+	@$(BIN)/python -c 'from alhelpers.features.encoder import Encoder; Encoder.named("default").load()'
 
 announce:
 	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \
@@ -53,7 +54,7 @@ redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [OUT=dir] [JOBS=n]
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default|none] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
 
 train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [ENCODER=default] [OUT=ranker.json.gz] [JOBS=n]
@@ -71,7 +72,7 @@ merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/p
 audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [ENCODER=default] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
 
-lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default]
+lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default|none]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
 test: $(DEV) ## Run the tests

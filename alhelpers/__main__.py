@@ -41,7 +41,7 @@ Subset = Annotated[int, Option(min=1, help="Sentences that a round chooses from.
 Variance = Annotated[float, Option(help="Of the models' prior.")]
 Folds = Annotated[int, Option(help="How many of the ten folds get curves; 0 is the preset's.")]
 Grammar = Annotated[str, Option(help="A grammar image for ACE.")]
-Encoder = Annotated[str, Option(help="A model on the Hugging Face hub, a folder, or default.")]
+Encoder = Annotated[str, Option(help="A model on the Hugging Face hub, a folder, default or none.")]
 Ace = Annotated[str, Option(help="The ACE program.")]
 Timeout = Annotated[int, Option(min=1, help="Seconds for one sentence.")]
 
@@ -73,13 +73,13 @@ def reproduce(
     encoder: Encoder = "",
 ) -> None:
     """Run the study, and write its results, figures and report."""
-    from alhelpers.features.encoder import Encoder
+    from alhelpers.features.encoder import NONE, Encoder
     from alhelpers.report.build import build
 
     # The paper's experiments keep their three experts. Only the fair race gets the fourth.
     del context.params["encoder"]
     study = Study(**context.params)
-    if encoder:  # which is checked now, and not after the long work
+    if encoder not in ("", NONE):  # it is checked now, and not after the long work
         if not study.has_trees:
             raise AlhelpersError(f"{corpus}: the encoder's race needs a treebank. Give no ENCODER.")
         encoder = Encoder.named(encoder).name
@@ -180,7 +180,9 @@ def suggest(
     method: Annotated[str, Option(help="Such as frugal, us-product or qbc.")] = "thrift",
     target: Annotated[float | None, Option(help="An accuracy whose cost to forecast.")] = None,
     encoder: Encoder = "",
-    guard: Annotated[Literal["yes", "no"], Option(help="Keep in some with few parses.")] = "yes",
+    guard: Annotated[
+        Literal["yes", "no"] | None, Option(help="Keep in some sentences with few parses.")
+    ] = None,
     out: Out = "suggestions",
     jobs: Jobs = -1,
 ) -> None:
@@ -192,7 +194,7 @@ def suggest(
         method=method,
         target=target,
         encoder=encoder,
-        guard=guard == "yes",
+        guard=None if guard is None else guard == "yes",
     )
     chosen.write(out)
     print(f"{chosen}\nWritten to {Path(out, 'suggestions.csv')}")

@@ -26,6 +26,7 @@ def pytest_collection_modifyitems(items):
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ALHELPERS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ALHELPERS_ENCODER", "none")  # whatever this machine has installed
         yield
 
 

@@ -12,7 +12,7 @@ from conftest import ROOT
 from alhelpers import Study, experiments, extensions, read_treebank
 from alhelpers.__main__ import main
 from alhelpers.report import thrift
-from alhelpers.study import assistance
+from alhelpers.study import assistance, race
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
@@ -48,6 +48,18 @@ def test_the_committed_headline_follows_from_the_committed_curves(corpus):
     again = assistance.by_price(study, *curves, [0, 1])[["reduction", "low", "high"]]
     stored = pd.concat(thrift.saving(study.results, price=price) for price in (0, 1))
     assert again.to_numpy() == pytest.approx(stored[again.columns].to_numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("corpus", UPDATE["CORPORA"])
+def test_the_committed_race_follows_from_the_committed_curves(corpus):
+    study = Study(corpus, out=ROOT, stored=True)
+    results, stored = study.results, race.stored(study.results)
+    curves = assistance.together(results["curves"], results["thrift_curves"])
+    curves = assistance.together(
+        curves, results["lm_curves"].replace("us-product", "us-product-lm")
+    )
+    again = race.compare(study.costs(curves, new_text=True), stored.index)
+    pd.testing.assert_frame_equal(again, stored.reset_index(), atol=1e-3)
 
 
 def test_the_example_of_a_new_method_runs(study, tmp_path, monkeypatch, capsys):

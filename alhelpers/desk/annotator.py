@@ -24,6 +24,7 @@ from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.ranker import Ranker, train
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.errors import AlhelpersError
+from alhelpers.features.encoder import usual
 from alhelpers.selection.benefit import believe
 
 _READER = ThreadPoolExecutor(1)
@@ -62,6 +63,7 @@ class Annotator:
         if batch < 1:
             raise AlhelpersError(f"A batch of {batch} is too small. Give one or more.")
         self.grammar = read_grammar(grammar) if grammar else Grammar()
+        encoder = encoder or usual()
         self.batch, self.jobs, self.copy = batch, jobs, WorkingCopy(corpus, copy)
         self.narrowing: Narrowing | None = None
         self.skipped: set[int] = set()

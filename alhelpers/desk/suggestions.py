@@ -16,6 +16,7 @@ from alhelpers.corpus.sections import SUGGESTED
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
 from alhelpers.errors import AlhelpersError
+from alhelpers.features.encoder import usual
 from alhelpers.features.matrices import FeatureSets, check_telling
 from alhelpers.selection import Method, guarded, thrift
 from alhelpers.selection.guard import FEW
@@ -28,7 +29,7 @@ from alhelpers.study.statistics import Estimate
 from alhelpers.study.study import method_named
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
-_BY_DOUBT = re.compile("us-|lbp-|qbc|kl-mean|frugal|thrift")
+_BY_DOUBT = re.compile("us-|lbp-|qbc|kl-mean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,23 +115,26 @@ def suggest(
     target: float | None = None,
     feature_sets: FeatureSets | None = None,
     encoder: str | Path = "",
-    guard: bool = True,
+    guard: bool | None = None,
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
     With a `target` accuracy in percent, also forecast the decisions that it will take. The
-    `guard` is `selection.guarded`, for thrift and for any method by name that asks the ranker.
+    `guard` is `selection.guarded`. By default it is on for the paper's methods that go by doubt.
     """
     if target is not None:
         check_target(target)
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
     treebank = as_corpus(corpus)
+    if isinstance(treebank, Treebank):  # the race says nothing about tables of candidates
+        encoder = encoder or usual()
     advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder)
     matrices = check_telling(treebank, advisor.features).matrices
     advisor.method = method_named(method, matrices) if isinstance(method, str) else method
-    asks_ranker = method is thrift or (isinstance(method, str) and _BY_DOUBT.match(method))
-    if guard and asks_ranker and isinstance(treebank, Treebank):
+    if guard is None and isinstance(treebank, Treebank) and isinstance(method, str):
+        guard = bool(_BY_DOUBT.match(method))
+    if guard:
         advisor.method = guarded(advisor.method)
     usable = advisor.items[advisor.items["status"] == USABLE]
     known = {name: m.take(usable.index.to_numpy()) for name, m in matrices.items()}

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,6 +17,7 @@ from alhelpers import cache
 from alhelpers.errors import AlhelpersError
 
 DEFAULT = "FacebookAI/xlm-roberta-base"
+NONE = "none"
 Text = tuple[str, tuple[tuple[int, int], ...]]  # with the characters of each of its words
 _LAYERS = 5 / 12, 8 / 12  # of the depth. The middle layers know most about syntax
 _WINDOW = 512  # pieces, at most
@@ -25,6 +27,19 @@ _CHUNK = 256  # texts that are tokenised together
 
 def is_installed() -> bool:
     return all(map(find_spec, ("torch", "transformers")))
+
+
+def usual() -> str:
+    """What `suggest` and the panel take unasked: the default, if that needs no download."""
+    if chosen := os.environ.get("ALHELPERS_ENCODER"):
+        return chosen
+    if not is_installed():
+        return NONE
+    from huggingface_hub import try_to_load_from_cache
+
+    return (
+        DEFAULT if isinstance(try_to_load_from_cache(DEFAULT, "model.safetensors"), str) else NONE
+    )
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,10 @@ class Encoder:
                 "or train again."
             )
         return found
+
+    def load(self) -> None:
+        """Now, and not when it is first needed. That downloads it, if need be."""
+        _load(self)
 
     def encode(self, texts: Sequence[Text]) -> list[np.ndarray]:
         """For each text, (words, width). A word's vector is the mean of its pieces'."""

@@ -19,7 +19,7 @@ from alhelpers.corpus.base import USABLE
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import chains, extraction, packing, phrases
 from alhelpers.features.encoded import EXPERT, Matrix
-from alhelpers.features.encoder import Encoder
+from alhelpers.features.encoder import NONE, Encoder
 from alhelpers.features.views import VIEWS, FeatureSet
 
 FeatureSets = Mapping[str, FeatureSet]
@@ -76,7 +76,7 @@ def features_of(
     """
     parts.check_names(own or {})
     items = corpus.having(USABLE) if items is None else items
-    if not encoder:
+    if encoder in ("", NONE):
         return _counted(corpus, items, jobs, own)
     found = Encoder.named(encoder)  # first, so that a wrong name does not wait for the counting
     features = _counted(corpus, items, jobs, own)

@@ -31,14 +31,27 @@ def test_the_command_writes_a_table_and_a_profile(demo, tmp_path, capsys):
     assert snapshot(demo) == before
 
 
-def test_a_batch_is_guarded_unless_the_method_is_a_rule_or_the_users_own(tmp_path):
+def test_a_batch_is_guarded_if_its_method_goes_by_doubt_or_on_request(tmp_path):
     def few(**options):
         return sum(suggest(corpus, 6, jobs=1, **options).table["parses"] == 2)
 
     corpus = make(tmp_path / "p", *[OPEN | {"parses": parses} for parses in (2, 9) * 6])
-    assert few() >= few(method="us-product") == 2
+    assert few(method="us-product") == few(method="most-ambiguous", guard=True) == 2
     assert few(method="us-product", guard=False) == 0
     assert few(method="most-ambiguous") == few(method=lambda pool: pool.parses) == 0
+    for given, expected in ([], 2), (["--guard=no"], 0), (["--guard="], 2):
+        out = tmp_path / "out"
+        main(
+            [
+                "suggest",
+                f"--corpus={corpus}",
+                "--n=6",
+                "--method=us-product",
+                f"--out={out}",
+                *given,
+            ]
+        )
+        assert sum(pd.read_csv(out / "suggestions.csv")["parses"] == 2) == expected
     assert "parses: 33% of those, and 50% of" in str(suggest(corpus, 6, method="us-product"))
 
 

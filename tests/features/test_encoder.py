@@ -97,6 +97,22 @@ def test_the_study_and_the_desk_take_it(small, known, tmp_path):
     assert alhelpers.audit(slipped, jobs=1, encoder=SMALL).table["id"][0] == 2
 
 
+def test_suggest_and_the_panel_take_the_default_only_if_it_is_at_hand(
+    small, known, tmp_path, monkeypatch
+):
+    def rankers(name, **given):
+        with alhelpers.Annotator(known, tmp_path / name, jobs=1, **given) as annotator:
+            return {alhelpers.suggest(known, jobs=1, **given).experts, annotator.advisor.experts}
+
+    small.load()
+    monkeypatch.delenv("ALHELPERS_ENCODER")
+    monkeypatch.setattr(encoder, "DEFAULT", SMALL)
+    assert all(said.endswith(f"the encoder {SMALL}") for said in rankers("a"))
+    assert all(said.endswith("with no encoder") for said in rankers("b", encoder="none"))
+    monkeypatch.setattr(encoder, "DEFAULT", "never/downloaded")
+    assert all(said.endswith("with no encoder") for said in rankers("c"))
+
+
 def test_forests_with_and_without_rivals(small, tmp_path):
     saved = '(root (0 rule1 0 0 1 (0 drip 0 0 1 ("drips"))))'
     path = write_forests(tmp_path / "p", (one_word([0, 1]), saved), (one_word([1]), None))

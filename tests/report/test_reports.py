@@ -21,7 +21,8 @@ from tables import rows, write
 
 from alhelpers import AlhelpersError, Study
 from alhelpers.__main__ import main
-from alhelpers.report import build
+from alhelpers.features import encoder
+from alhelpers.report import build, race
 from alhelpers.report.pages import write_site
 from alhelpers.study.results import FORMAT, Results, write_csv
 
@@ -112,7 +113,7 @@ def test_results_have_their_columns_and_provenance(out, study, table, columns):
 
 def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
     # Only the pages that the index draws on, for speed: `test_site.py` builds them all.
-    needed = [path for path in build.notebooks() if path.stem[:2] in ("03", "11")]
+    needed = [path for path in build.notebooks() if path.stem[:2] in ("03", "13")]
     monkeypatch.setattr(build, "notebooks", lambda: needed)
     shutil.copytree(out / "data", tmp_path / "data")
     before = snapshot(tmp_path / "data")
@@ -187,6 +188,35 @@ def test_a_table_of_candidates_gets_a_report_without_the_pages_on_trees(tmp_path
     assert all("<b>w" not in page for page in html.values()) and "us-=&lt;b&gt;w*" in html["04"]
     results = Results(tmp_path / "data/results" / index.parent.name)
     assert set(results["accuracy"]["model"]) == {"chance", "product", "monolithic", *names.values()}
+
+
+@pytest.mark.skipif(not encoder.is_installed(), reason="needs the encoder extra")
+def test_an_encoder_joins_the_race_and_its_tables_outlive_a_run_without_it(out, kernel, tmp_path):
+    shutil.copytree(out / "data", tmp_path / "data")
+    results, notebook = (
+        Results(tmp_path / "data/results" / f"{NAME}-quick"),
+        ROOT / "notebooks/13-race.ipynb",
+    )
+    given = {"corpus": str(out / NAME), "out": str(tmp_path), "preset": "quick", "jobs": 1}
+    assert race.method(results) == "thrift"
+    for name in "sentence-transformers/all-MiniLM-L6-v2", "":
+        build.execute(notebook, tmp_path / "out.ipynb", kernel, encoder=name, **given)
+        steps = race.ladder(results)
+        assert steps["curve"].tolist()[-2:] == ["thrift-lm"] * 2
+    assert list(results["lm_curves"]) == list(results["thrift_curves"])
+    assert {*results["thrift_curves"]["method"]} > {"random", "us-product", "lbp-product", "qbc"}
+    left = 1 - steps["step"] / 100
+    assert left[:-1].prod() == pytest.approx(left.iloc[-1], rel=1e-4)
+    other = results.provenance["lm_race"] | {"fingerprint": "of another corpus"}
+    results.write("lm_race", results["lm_race"], other)
+    assert race.method(Study(results.folder.name, out=tmp_path, stored=True).results) == "thrift"
+
+
+def test_a_swayed_annotator_leaves_wrong_annotations_and_an_audit_pays_to_mend_some(out):
+    curves = Results(out / "data/results" / f"{NAME}-quick")["sway_curves"]
+    ends = curves.groupby(["share", "audit", "fold"]).last().groupby(["share", "audit"]).sum()
+    assert 0 == ends["wrong"][0, False] < ends["wrong"][20, True] < ends["wrong"][20, False]
+    assert ends["discriminants"][20, False] < ends["discriminants"][20, True]
 
 
 def test_false_as_a_string_is_rejected(kernel, tmp_path):

@@ -84,7 +84,7 @@ def test_a_reader_goes_from_a_verdict_to_its_evidence_and_on(site):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_first_screen_uses_no_name_of_ours(site, name):
     text = prose(site / name / "index.html")
-    first = text[text.index("The problem.") : text.index("What each method saves")]
+    first = text[text.index("The problem.") : text.index("The decisions that a good ranker takes")]
     assert "Ensemble-based Active Learning for Parse Selection" in first
     assert not re.search(r"product|discriminant|config|thrift|frugal|lbp|qbc", first)
 
