@@ -54,23 +54,23 @@ redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default|none] [OUT=dir] [JOBS=n]
-	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default|none] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
+	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [ENCODER=default] [OUT=ranker.json.gz] [JOBS=n]
-	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
+train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
+	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RANKER=ranker.json.gz] [OUT=ranked] [JOBS=n]
-	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --out="$$OUT" --jobs="$$JOBS"
+rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n]
+	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [OUT=model.mem] [JOBS=n]
-	@$(BIN)/python -m alhelpers mem --corpus="$$CORPUS" --out="$$OUT" --jobs="$$JOBS"
+mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=model.mem] [JOBS=n]
+	@$(BIN)/python -m alhelpers mem --corpus="$$CORPUS" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM"
 
-audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [ENCODER=default] [OUT=audit.csv] [JOBS=n]
-	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS"
+audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
+	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default|none]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks

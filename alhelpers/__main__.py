@@ -41,6 +41,7 @@ Subset = Annotated[int, Option(min=1, help="Sentences that a round chooses from.
 Variance = Annotated[float, Option(help="Of the models' prior.")]
 Folds = Annotated[int, Option(help="How many of the ten folds get curves; 0 is the preset's.")]
 Grammar = Annotated[str, Option(help="A grammar image for ACE.")]
+Types = Annotated[str, Option(help="A grammar's TDL, for the lexical types of forests.")]
 Encoder = Annotated[str, Option(help="A model on the Hugging Face hub, a folder, default or none.")]
 Ace = Annotated[str, Option(help="The ACE program.")]
 Timeout = Annotated[int, Option(min=1, help="Seconds for one sentence.")]
@@ -185,10 +186,11 @@ def suggest(
     ] = None,
     out: Out = "suggestions",
     jobs: Jobs = -1,
+    grammar: Types = "",
 ) -> None:
     """Choose the sentences to annotate next."""
     chosen = alhelpers.suggest(
-        _read(corpus),
+        _read(corpus, grammar),
         n,
         jobs=jobs,
         method=method,
@@ -206,10 +208,14 @@ def suggest(
 
 @app.command()
 def train(
-    corpus: Source = "", encoder: Encoder = "", out: Out = "ranker.json.gz", jobs: Jobs = -1
+    corpus: Source = "",
+    encoder: Encoder = "",
+    out: Out = "ranker.json.gz",
+    jobs: Jobs = -1,
+    grammar: Types = "",
 ) -> None:
     """Train a ranker on the annotated sentences, and save it."""
-    trained = alhelpers.train(_read(corpus, out), jobs=jobs, encoder=encoder)
+    trained = alhelpers.train(_read(corpus, grammar, out), jobs=jobs, encoder=encoder)
     trained.save(out)
     print(f"{trained}\nWritten to {out}")
 
@@ -220,9 +226,14 @@ def rank(
     ranker: Annotated[str, Option(help="A file that train wrote.")] = "ranker.json.gz",
     out: Out = "ranked",
     jobs: Jobs = -1,
+    grammar: Types = "",
 ) -> None:
     """Rank a corpus's parses or candidates with a saved ranker."""
-    loaded, read, folder = alhelpers.Ranker.load(ranker), _read(corpus), Path(out).expanduser()
+    loaded, read, folder = (
+        alhelpers.Ranker.load(ranker),
+        _read(corpus, grammar),
+        Path(out).expanduser(),
+    )
     read.check_new(folder)
     ranking = loaded.rank(read, jobs=jobs)
     write_ranking(read, ranking, folder)
@@ -231,9 +242,9 @@ def rank(
 
 
 @app.command()
-def mem(corpus: Source = "", out: Out = "model.mem", jobs: Jobs = -1) -> None:
+def mem(corpus: Source = "", out: Out = "model.mem", jobs: Jobs = -1, grammar: Types = "") -> None:
     """Train a model that ACE can use, and write it as a .mem file."""
-    print(alhelpers.export_mem(_read(corpus, out), out, jobs=jobs))
+    print(alhelpers.export_mem(_read(corpus, grammar, out), out, jobs=jobs))
     print("Use it with:", shlex.join(["ace", f"--maxent={Path(out).expanduser()}"]))
 
 
@@ -260,17 +271,21 @@ def merge(
 
 @app.command()
 def audit(
-    corpus: Source = "", encoder: Encoder = "", out: Out = "audit.csv", jobs: Jobs = -1
+    corpus: Source = "",
+    encoder: Encoder = "",
+    out: Out = "audit.csv",
+    jobs: Jobs = -1,
+    grammar: Types = "",
 ) -> None:
     """List the annotations that are most likely to be slips."""
-    found = alhelpers.audit(_read(corpus, out), jobs=jobs, encoder=encoder)
+    found = alhelpers.audit(_read(corpus, grammar, out), jobs=jobs, encoder=encoder)
     found.write(out)
     print(f"{found}\nWritten to {out}")
 
 
-def _read(corpus: str, file: str = "") -> Corpus:
+def _read(corpus: str, grammar: str, file: str = "") -> Corpus:
     """The corpus. A `file` to be written is checked now, and not after the long work."""
-    read = as_corpus(downloads.locate(corpus or default_corpus()))
+    read = as_corpus(downloads.locate(corpus or default_corpus()), grammar)
     if file:
         read.check_outside(Path(file).expanduser())
         if Path(file).expanduser().is_dir():

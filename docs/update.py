@@ -294,6 +294,16 @@ def encoder() -> str:
     return markdown(table.round(3).assign(said=said).set_axis(names, axis=1))
 
 
+def forests() -> str:
+    table = benchmark("forests")
+    shown = table[["edges", "hyperedges"]].map("{:,}".format).rename(columns=str.capitalize)
+    shown["Unfolding, once (s)"] = table["unfold_s"].round(1)
+    shown["Peak memory (MB)"] = table["mb"].map("{:.0f}".format)
+    shown["Plain (s)"], shown["Ours (s)"] = table["plain_s"].round(2), table["fast_s"]
+    shown["Speed-up"] = (table["plain_s"] / table["fast_s"]).map("{:.0f}".format)
+    return markdown(shown)
+
+
 def scaling() -> str:
     table = benchmark("scaling")
     shown = table[["corpus"]].join(table[["sentences", "parses"]].map("{:,}".format))

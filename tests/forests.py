@@ -1,8 +1,10 @@
 """Random packed forests, each with a plain list of its trees, and profiles that hold them."""
 
-from itertools import product
+from itertools import pairwise, product
+from random import Random
 
 from alhelpers.corpus import writing
+from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.trees import Tree
 
 EDGE = "*e-id *parse-id $e-label e-type e-status e-start e-end $e-daughters $e-alternates"
@@ -52,6 +54,46 @@ class RandomForest:
         return self.add(f"hd-{name}", 3, start, end, daughters)
 
 
+class RichForest(RandomForest):
+    """With rival entries, stacks of unary rules, and rules of three daughters."""
+
+    def way(self, start, end, name):
+        draw = self.rng.random()
+        if draw < 0.3 and name.count("'") < 4:
+            below = self.phrase(start, end, name[:-1] + "''")
+            return self.add(f"unary-{name[-1]}{self.rng.randrange(2)}", 3, start, end, [below])
+        if end - start == 1 or (end - start == 2 and draw < 0.4):
+            entry = f"entry{self.rng.randrange(3)}{end - start}{name[-1]}"
+            return self.add(entry, 1, start, end, self.tokens[start:end])
+        cuts = self.rng.sample(range(start + 1, end), 2 if draw > 0.85 and end - start > 2 else 1)
+        daughters = [self.phrase(*span) for span in pairwise([start, *sorted(cuts), end])]
+        return self.add(f"hd-{name[-1]}{self.rng.randrange(2)}", 3, start, end, daughters)
+
+
+TYPES = {f"entry{a}{b}{c}": f"type{a}{b}" for a, b, c in product("012", "12", "01")}
+
+
+def rich(seed, least=2, most=500):
+    rng = Random(seed)
+    while True:
+        forest = RichForest(rng, rng.randint(2, 5) if least < 500 else rng.randint(6, 7))
+        if least <= len(forest.trees) <= most and len(set(forest.trees)) == len(forest.trees):
+            return forest
+
+
+def write_types(folder):
+    (folder / "lexical-types.tsv").write_text("".join(f"{e}\t{t}\n" for e, t in TYPES.items()))
+    return folder
+
+
+def meets(tree, kind, state, key, start, end):
+    """FFTB's rule for a row of the `decision` table."""
+    names = [node.label for node in chains(tree).get((start, end), [])]
+    if kind == 7:
+        return "@".join(names) == key
+    return kind not in (2, 3) or (key in names) == (state in (1, 3))
+
+
 def one_word(rules):
     """The edges of a forest with a tree for each of these numbers."""
     span = {"e-status": 1, "e-start": 0, "e-end": 1}
@@ -75,12 +117,12 @@ def udf(tree):
     return f"({node} {' '.join(map(udf, tree.children))})"
 
 
-def write_forests(path, *sentences, shuffle=None):
+def write_forests(path, *sentences, shuffle=None, text=""):
     """A sentence is its edge rows, and its preferred derivation or None."""
     tables = {name: [] for name in SCHEMA}
     for number, (rows, preferred) in enumerate(sentences, 1):
         key = {"i-id": number, "parse-id": number, "t-version": 1, "result-id": 0}
-        tables["item"].append(key | {"i-input": f"sentence {number}"})
+        tables["item"].append(key | {"i-input": text or f"sentence {number}"})
         tables["parse"].append(key | {"readings": 0})
         tables["edge"] += [key | row for row in rows]
         if preferred:

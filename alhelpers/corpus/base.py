@@ -23,6 +23,10 @@ class Corpus:
         return self.path.name
 
     @property
+    def uncapped(self) -> "Corpus":
+        return self
+
+    @property
     def sentences(self) -> pd.DataFrame:
         """The usable items: id, section, text, length, parses, gold (a result-id) and cost."""
         return self.having(USABLE)[_COLUMNS].reset_index(drop=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from alhelpers import cache
-from alhelpers.corpus.annotations import NO, YES, read_annotations
+from alhelpers.corpus.annotations import INFERRED_YES, NO, YES, read_annotations
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, RULE, chains, discriminants
 from alhelpers.corpus.inventory import TYPES
@@ -27,6 +27,10 @@ class Decision(NamedTuple):
     key: str
     start: int
     end: int
+
+    @property
+    def yes(self) -> bool:
+        return self.state in (YES, INFERRED_YES)
 
 
 class Record(NamedTuple):
@@ -79,7 +83,7 @@ def agreeing(
     decision: Decision, over: list[list[Tree]], preferred: list[Tree], typed: bool
 ) -> list[bool] | None:
     """Which parses agree, given each one's chain over the span. None if that cannot be told."""
-    names, yes = decision.key.lower().split("@"), decision.state == YES
+    names, yes = decision.key.lower().split("@"), decision.yes
     at_a_word = bool(preferred) and not preferred[-1].children
     if not typed and decision.kind in (LEXICAL_TYPE, CHAIN) and yes and at_a_word:
         # Only the grammar knows which entries have this type, but the preferred tree's must.
@@ -119,7 +123,7 @@ def _section(treebank: Treebank, rows: pd.DataFrame) -> dict[int, Record]:
     made = read_decisions(treebank.profiles[name])
     given = {r.Index: (r.parse_id, made[r.parse_id], r.gold_rank) for r in rows.itertuples()}
     code = cache.code_version("alhelpers.corpus")
-    entry = cache.entry("decisions", code, treebank.digests[name], typed, given)
+    entry = cache.entry("decisions", code, treebank.keys[name], typed, given)
     if (found := cache.load(entry)) is None:
         found = {}
         for label, results in treebank.results(rows):

@@ -119,23 +119,24 @@ def for_fftb(
 ) -> list[Mapping[str, Any]]:
     """An annotator's decisions on a forest, and inferred ones until they leave the chosen tree.
 
-    FFTB knows a leaf by its lexical type, and a forest gives only its entry. A yes to an entry
-    would leave FFTB no tree, so it is stored as a row that FFTB passes over.
+    FFTB knows a leaf by its lexical type. Where only its entry is known, a yes to that would leave
+    FFTB no tree, so it is stored as a row that FFTB passes over.
     """
+    entries = {n.entry for tree in derivations for n in tree.leaves() if n.label == n.entry}
     found, holds = discriminants(derivations)
     left, rows = np.ones(len(derivations), dtype=bool), []
     for row in decisions:
         given = Discriminant(row["d-start"], row["d-end"], row["d-key"], row["d-type"] != RULE)
         if row["d-type"] not in (LEXICAL_TYPE, RULE) or given not in found:
             rows.append(dict(row))
-        elif given.lexical and row["d-state"] in (YES, INFERRED_YES):
+        elif given.lexical and given.name in entries and row["d-state"] in (YES, INFERRED_YES):
             rows.append({**row, "d-type": ENTRY})
         else:
             rows.append(dict(row))
             left &= holds[:, found.index(given)] == (row["d-state"] in (YES, INFERRED_YES))
     for k in sorted(range(len(found)), key=lambda k: (found[k].lexical, not holds[chosen, k])):
         yes = holds[chosen, k]
-        if (holds[left, k] != yes).any() and not (yes and found[k].lexical):
+        if (holds[left, k] != yes).any() and not (yes and found[k].name in entries):
             left &= holds[:, k] == yes
             rows.append(found[k].row() | {"d-state": INFERRED_YES if yes else INFERRED_NO})
     # What is left differs in the order of its unary rules, or in nothing but its root symbol.
@@ -143,7 +144,7 @@ def for_fftb(
     for (start, end), chain in chains(derivations[chosen]).items():
         names = [node.label for node in chain]
         alike = [r for r in rivals if [node.label for node in r.get((start, end), ())] == names]
-        if len(alike) < len(rivals) and chain[-1].children:
+        if len(alike) < len(rivals) and chain[-1].label != chain[-1].entry:
             rivals = alike
             rows.append(inferred(chain))
     return list(rows)

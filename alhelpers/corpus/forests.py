@@ -2,23 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, product
 from math import prod
 from typing import NamedTuple
-
-from delphin import tsdb
 
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.trees import MAX_DEPTH, Tree
 from alhelpers.errors import AlhelpersError
 
-TOKEN, ENTRY, ROOT = 0, 1, 4  # values of e-type; 2 and 3 are rules
+TOKEN, ENTRY, RULE, ROOT = 0, 1, 3, 4  # values of e-type; 2 is a lexical rule
+MAX_EDGES = 1_000_000  # of one sentence: twenty times the largest real forest that we have met
 _CONNECTED = 1  # a bit of e-status
 _COLUMNS = ("e-label", "e-type", "e-status", "e-start", "e-end", "e-daughters", "e-alternates")
-_FORM = re.compile(r'\+FORM (?:#\d+=)?("(?:[^"\\]|\\.)*")')
+_FORM = re.compile(r'\+FORM (?:#\d+=)?"((?:[^"\\]|\\.)*)"')
+Types = Mapping[str, str]  # by entry, in lower case: its lexical type
 
 
 class Edge(NamedTuple):
@@ -31,10 +32,18 @@ class Edge(NamedTuple):
     alternates: tuple[int, ...]  # whoever names this edge means it or any of these
 
 
+@dataclass(frozen=True)
+class Preferred:
+    """The preferred parse of a forest too large to list, where it has no place to go by."""
+
+    tree: Tree
+
+
 class _Size(NamedTuple):
     trees: int
     height: int  # of the tallest
     tokens: int  # under the widest
+    chains: int  # of unary rules, that start at it
 
 
 class Forest:
@@ -49,34 +58,102 @@ class Forest:
         self._tokens = sum(edge.kind == TOKEN for edge in edges.values())
         self.count = sum(self._measure(root, ()).trees for root in self._roots)
 
-    def derivations(self, tokens: bool = False) -> list[str]:
+    @classmethod
+    def of_trees(cls, trees: Iterable[Tree]) -> "Forest":
+        """Listed parses, with their common subtrees shared. Each has a root of its own."""
+        keys: dict[Edge, int] = {}
+        known: dict[int, tuple[Tree, int]] = {}  # by identity, since a tree is slow to hash
+
+        def add(label: str, kind: int, node: Tree, *daughters: int) -> int:
+            edge = Edge(label, kind, _CONNECTED, node.start, node.end, daughters, ())
+            return keys.setdefault(edge, len(keys))
+
+        def key(node: Tree) -> int:
+            if id(node) not in known:
+                if node.children:
+                    own = add(node.label, RULE, node, *map(key, node.children))
+                else:
+                    own = add(
+                        f"{node.entry}@{node.label}", ENTRY, node, add(node.form, TOKEN, node)
+                    )
+                known[id(node)] = node, own
+            return known[id(node)][1]
+
+        roots = []
+        for tree in trees:
+            label, below = (tree.label, tree.children) if tree.start < 0 else ("", (tree,))
+            roots.append(Edge(label, ROOT, _CONNECTED, -1, -1, tuple(map(key, below)), ()))
+        forest = cls({})
+        forest.edges, forest.count = dict(enumerate([*keys, *roots])), len(roots)
+        forest._roots = list(range(len(keys), len(forest.edges)))
+        return forest
+
+    @property
+    def unfolds(self) -> bool:
+        """Stacks of rival unary rules can make far more chains than edges. No grammar's have."""
+        return sum(size.chains for size in self._measured.values()) <= 10 * MAX_EDGES
+
+    @property
+    def roots(self) -> list[Edge]:
+        return [self.edges[key] for key in self._roots]
+
+    def derivations(self, tokens: bool = False, types: Types | None = None) -> list[str]:
         """Every tree as UDF, in alphabetical order. With `tokens`, it is written as FFTB does."""
-        plain = self._list(tokens=False)
-        if not tokens:
+        plain = self._list(False, {})
+        if not (tokens or types):
             return sorted(plain)
-        return [full for _, full in sorted(zip(plain, self._list(tokens=True), strict=True))]
+        return [
+            full for _, full in sorted(zip(plain, self._list(tokens, types or {}), strict=True))
+        ]
 
-    def results(self, tokens: bool = False) -> list[Result]:
-        texts = self.derivations(tokens)
-        return [Result(k, tsdb.escape(text), "", "") for k, text in enumerate(texts)]
+    def results(self, tokens: bool = False, types: Types | None = None) -> list[Result]:
+        texts = self.derivations(tokens, types)
+        return [Result.of(text, k) for k, text in enumerate(texts)]
 
-    def has(self, tree: Tree) -> bool:
-        """Whether one of its trees has these names and this shape, under any root symbol."""
+    def first(self) -> str:
+        """Some tree as UDF, with its tokens."""
+
+        def write(edge: Edge) -> str:
+            if edge.kind == ENTRY:
+                return _node(edge, self._leaf(edge, True))
+            return _node(edge, " ".join(write(self.edges[key]) for key in edge.daughters))
+
+        return write(self.roots[0])
+
+    def find(self, tree: Tree, tokens: bool = False) -> str:
+        """As UDF, its tree with these names and this shape, if it has one.
+
+        FFTB can write wrong spans, so spans and the root symbol only decide between several.
+        """
 
         @cache
-        def heads(key: int, node: Tree) -> bool:
+        def headed(key: int, node: Tree, placed: bool) -> str:
             edge = self.edges[key]
             below = () if edge.kind == ENTRY else edge.daughters
-            named = (edge.label.lower(), len(below)) == (
+            fits = (edge.label.lower(), len(below)) == (
                 node.entry or node.label,
                 len(node.children),
             )
-            if named and all(map(heads, below, node.children)):
-                return True
-            return any(heads(other, node) for other in edge.alternates)
+            if placed and not below:
+                fits = fits and (edge.start, edge.end) == (node.start, node.end)
+            if fits:
+                parts = [headed(*pair, placed) for pair in zip(below, node.children, strict=True)]
+                if all(parts):
+                    return _node(edge, " ".join(parts) or self._leaf(edge, tokens))
+            return next(filter(None, (headed(k, node, placed) for k in edge.alternates)), "")
 
         top = tree.children[0] if tree.start < 0 else tree
-        return any(heads(key, top) for root in self._roots for key in self.edges[root].daughters)
+        roots = sorted(self.roots, key=lambda root: root.label.lower() != tree.label)
+        for placed, root in product([True, False], roots):
+            if text := headed(root.daughters[0], top, placed):
+                return _node(root, text)
+        return ""
+
+    def form(self, entry: Edge) -> str:
+        """An entry's words."""
+        labels = (self.edges[key].label for key in entry.daughters)
+        # A grammar with no token mapping has the word itself for a label.
+        return " ".join(m[1] if (m := _FORM.search(text)) else _escaped(text) for text in labels)
 
     def _measure(self, key: int, above: tuple[int, ...]) -> _Size:
         """Of the trees that the edge and its alternates head."""
@@ -84,19 +161,23 @@ class Forest:
             raise ValueError(f"edge {above[-1]} names the edge {key}, which is missing")
         if key in above:
             raise ValueError(f"edge {key} lies below itself, so the forest has a cycle")
-        if len(above) + self._measured.get(key, _Size(0, 0, 0)).height > MAX_DEPTH:
+        if len(above) + self._measured.get(key, _Size(0, 0, 0, 0)).height > MAX_DEPTH:
             raise ValueError(f"it has a tree over the depth limit of {MAX_DEPTH}")
         if key not in self._measured:
             edge, path = self.edges[key], (*above, key)
             below = [self._measure(daughter, path) for daughter in edge.daughters]
-            own = _Size(1, 1, 1)
+            own = _Size(1, 1, 1, 1)
             if edge.kind != TOKEN:
-                trees, heights, tokens = zip(*below, strict=True) if below else ((), (0,), ())
-                own = _Size(prod(trees), 1 + max(heights), sum(tokens))
+                trees, heights, tokens, chains = zip(*below or [own], strict=True)
+                own = _Size(
+                    prod(trees), 1 + max(heights), sum(tokens), 1 if below[1:] else chains[0]
+                )
                 self._check(key, own)
-            others = (self._measure(other, path) for other in edge.alternates)
-            trees, heights, tokens = zip(own, *others, strict=True)
-            self._measured[key] = _Size(sum(trees), max(heights), max(tokens))
+            if edge.alternates:
+                others = (self._measure(other, path) for other in edge.alternates)
+                trees, heights, tokens, chains = zip(own, *others, strict=True)
+                own = _Size(sum(trees), max(heights), max(tokens), sum(chains))
+            self._measured[key] = own
         return self._measured[key]
 
     def _check(self, key: int, size: _Size) -> None:
@@ -108,7 +189,7 @@ class Forest:
         if size.tokens > self._tokens or any(a.end > b.start for a, b in pairwise(daughters)):
             raise ValueError(f"in edge {key}, the daughters' spans overlap")
 
-    def _list(self, tokens: bool) -> list[str]:
+    def _list(self, tokens: bool, types: Types) -> list[str]:
         known: dict[int, list[str]] = {}
 
         def trees(key: int) -> list[str]:
@@ -118,25 +199,30 @@ class Forest:
                     bodies = [self._leaf(edge, tokens)]
                 else:
                     bodies = [" ".join(row) for row in product(*map(trees, edge.daughters))]
-                node = f"0 {edge.label} 0.000000 {edge.start} {edge.end}"
-                own = [f"({edge.label if edge.kind == ROOT else node} {body})" for body in bodies]
+                own = [_node(edge, body, types) for body in bodies]
                 known[key] = own + [tree for other in edge.alternates for tree in trees(other)]
             return known[key]
 
         return [tree for root in self._roots for tree in trees(root)]
 
     def _leaf(self, entry: Edge, tokens: bool) -> str:
-        labels = {key: self.edges[key].label for key in entry.daughters}
-        # A grammar with no token mapping has the word itself for a label.
-        forms = [m[1] if (m := _FORM.search(text)) else _quoted(text) for text in labels.values()]
-        parts = ['"' + " ".join(form[1:-1] for form in forms) + '"']
+        parts = [f'"{self.form(entry)}"']
         if tokens:
-            parts += [f"{key} {_quoted(text)}" for key, text in labels.items()]
+            parts += [f'{key} "{_escaped(self.edges[key].label)}"' for key in entry.daughters]
         return f"({' '.join(parts)})"
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+def _node(edge: Edge, body: str, types: Types | None = None) -> str:
+    if edge.kind == ROOT:
+        return f"({edge.label} {body})"
+    name = edge.label
+    if types and edge.kind == ENTRY:
+        name += f"@{types.get(name.lower(), name)}"
+    return f"(0 {name} 0.000000 {edge.start} {edge.end} {body})"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"')
 
 
 def has_forests(profile: Profile) -> bool:
@@ -150,17 +236,24 @@ def stream_forests(
     profile: Profile, wanted: Container[int] | None = None
 ) -> Iterator[tuple[int, Forest]]:
     """Each (parse-id, forest). The rows are counted first, so a forest is let go at its last."""
-    sizes = Counter(parse_id for (parse_id,) in profile.rows("edge", "parse-id"))
+    sizes = Counter(parse_id for (parse_id,) in profile.rows("edge", "parse-id", parses=wanted))
+    for parse_id, size in sizes.most_common(1):
+        if size > MAX_EDGES:
+            raise AlhelpersError(
+                f"{profile.file('edge')}: parse {parse_id} has {size:,} edges, and the limit is "
+                f"{MAX_EDGES:,}. Remove that item."
+            )
     pending: dict[int, dict[int, Edge]] = defaultdict(dict)
-    for parse_id, key, *values in profile.rows("edge", "parse-id", "e-id", *_COLUMNS):
+    for parse_id, key, *values in profile.rows(
+        "edge", "parse-id", "e-id", *_COLUMNS, parses=wanted
+    ):
         if wanted is not None and parse_id not in wanted:
             continue
         edges = pending[parse_id]
         try:
             if key in edges:
                 raise ValueError(f"edge {key} stands twice")
-            values[-2:] = (tuple(map(int, re.findall(r"[^\s()]+", ids))) for ids in values[-2:])
-            edges[key] = Edge(*values)
+            edges[key] = Edge._make((*values[:-2], _ids(values[-2]), _ids(values[-1])))
             if len(edges) < sizes[parse_id]:
                 continue
             forest = Forest(pending.pop(parse_id))
@@ -170,3 +263,7 @@ def stream_forests(
                 f"damaged. {RESTORE}"
             ) from None
         yield parse_id, forest
+
+
+def _ids(listed: str) -> tuple[int, ...]:
+    return tuple(map(int, listed.replace("(", " ").replace(")", " ").split()))

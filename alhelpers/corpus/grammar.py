@@ -23,6 +23,11 @@ class Grammar:
     docstrings: dict[str, str] = field(default_factory=dict)
     types: dict[str, list[str]] = field(default_factory=dict)  # of each, directly above it
 
+    @property
+    def lexical_types(self) -> dict[str, str]:
+        """By entry. A name that is no entry does no harm, since no leaf has it."""
+        return {name: above[0] for name, above in self.types.items() if above}
+
     def documentation(self, name: str) -> str:
         """A rule or an entry seldom has a docstring of its own, and then its type's serves."""
         names = name, *self.types.get(name, ())

@@ -2,11 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import Any
 
 from alhelpers import cache
 from alhelpers.corpus import trees
 from alhelpers.corpus.annotations import REJECTED, Annotation
-from alhelpers.corpus.forests import has_forests, stream_forests
+from alhelpers.corpus.forests import Preferred, has_forests, stream_forests
 from alhelpers.corpus.parses import (
     MRSS,
     TREES,
@@ -16,7 +17,7 @@ from alhelpers.corpus.parses import (
     stream_results,
 )
 from alhelpers.corpus.profile import RESTORE, Profile
-from alhelpers.corpus.trees import MAX_DEPTH, too_deep
+from alhelpers.corpus.trees import MAX_DEPTH, Tree, too_deep
 from alhelpers.errors import AlhelpersError
 
 MAX_PARSES = 500
@@ -35,11 +36,12 @@ class Inventory:
 
     ids: dict[int, set[int]] = field(default_factory=dict)  # of the parses that can be studied
     counts: dict[int, int] = field(default_factory=dict)  # of all, where that is more
-    preferred: dict[int, int] = field(default_factory=dict)  # an id, where one is preferred
+    preferred: dict[int, Any] = field(default_factory=dict)  # an id, or else a `Preferred`
     missing: set[str] = field(default_factory=lambda: {TYPES, TREES, MRSS})
     digest: str = ""
     cut: int = 0  # N, if the parser stored only its best N results
     forest: bool = False
+    packed: set[int] = field(default_factory=set)  # forests that can be used, though not listed
 
 
 def take_inventory(
@@ -69,17 +71,17 @@ def check_known(profile: Profile, table: str, orphans: set[int]) -> None:
 def _scan_forests(
     profile: Profile, readings: dict[int, int], annotations: dict[int, Annotation]
 ) -> Inventory:
-    scan, stored, digests = Inventory(forest=True), preferred_derivations(profile, annotations), {}
-    for parse_id, forest in stream_forests(profile):
-        scan.counts[parse_id] = min(forest.count, 2**63 - 1)  # the most that a table can hold
-        if 0 < forest.count <= MAX_PARSES:
-            results = forest.results()
-            scan.ids[parse_id] = set(range(len(results)))
-            digests[parse_id] = hashlib.sha256(repr(results).encode()).hexdigest()
-            if parse_id in stored:
-                place = trees.find(stored[parse_id], [Parse(r).derivation for r in results])
-                if place is not None:
-                    scan.preferred[parse_id] = place
+    scan, stored = Inventory(forest=True), preferred_derivations(profile, annotations)
+    sizes, found = _remembered_forests(profile, stored)
+    digests = {parse_id: digest for parse_id, (_, digest, _) in sizes.items() if digest}
+    for parse_id, (count, digest, unfolds) in sizes.items():
+        scan.counts[parse_id] = min(count, 2**63 - 1)  # the most that a table can hold
+        if digest:
+            scan.ids[parse_id] = set(range(count))
+        elif count and unfolds:
+            scan.packed.add(parse_id)
+        if (own := found.get((parse_id, stored.get(parse_id)))) is not None:
+            scan.preferred[parse_id] = own
     scan.digest = hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
     check_known(profile, "parse", scan.counts.keys() - readings.keys())
     for parse_id, annotation in annotations.items():
@@ -94,14 +96,33 @@ def _scan_forests(
     return scan
 
 
+def _remembered_forests(profile: Profile, stored: dict[int, Tree]) -> tuple[dict, dict]:
+    """Each forest's count, list's digest and `unfolds`, and where each `stored` tree is in it."""
+    entry = cache.entry("scans", cache.code_version("alhelpers.corpus"), profile.digest("edge"))
+    known: tuple[dict, dict] = cache.load(entry) or ({}, {})
+    sizes, found = known
+    new = {parse_id for parse_id, tree in stored.items() if (parse_id, tree) not in found}
+    if sizes and not new:
+        return sizes, found
+    for parse_id, forest in stream_forests(profile, new if sizes else None):
+        results = forest.results() if forest.count <= MAX_PARSES else []
+        digest = hashlib.sha256(repr(results).encode()).hexdigest() if results else ""
+        sizes[parse_id] = forest.count, digest, forest.unfolds
+        if tree := stored.get(parse_id):
+            if results:
+                found[parse_id, tree] = trees.find(tree, [Parse(r).derivation for r in results])
+            else:
+                text = forest.find(tree)
+                found[parse_id, tree] = Preferred(trees.read_derivation(text)) if text else None
+    cache.save(entry, (sizes, found))
+    return sizes, found
+
+
 def _remembered_scan(profile: Profile) -> Inventory:
     """Annotating never changes the listed parses, and scanning them takes most of the time."""
     if not profile.has("result") or profile.file("result").stat().st_size < _WORTH_CACHING:
         return _scan_results(profile)
-    with profile.file("result").open("rb") as stream:
-        content = hashlib.file_digest(stream, "sha256").hexdigest()
-    columns = [(column.name, column.datatype) for column in profile.schema["result"]]
-    entry = cache.entry("scans", cache.code_version("alhelpers.corpus"), columns, content)
+    entry = cache.entry("scans", cache.code_version("alhelpers.corpus"), profile.digest("result"))
     if (scan := cache.load(entry)) is None:
         scan = _scan_results(profile)
         cache.save(entry, scan)

@@ -10,11 +10,12 @@ from alhelpers.corpus.profile import Profile
 from alhelpers.errors import AlhelpersError
 
 ONE, UNMATCHED = "one parse", "preferred tree not in the forest"
-REASONS = ("no parse", ONE, f"over {MAX_PARSES}", "rejected", OPEN, "several preferred")
+OVER = f"over {MAX_PARSES}"
+REASONS = ("no parse", ONE, OVER, "rejected", OPEN, "several preferred")
 
 
 class Section(NamedTuple):
-    items: list[dict[str, Any]]  # the rows of `Treebank.items`
+    items: list[dict[str, Any]]  # the rows of `Treebank.uncapped.items`
     digest: str  # of its parses
     missing: set[str]
     cut: int  # N, if the parser stored only its best N results, and else 0
@@ -65,32 +66,36 @@ def _rows(
         ids = sorted(held.ids.get(parse_id, ()))
         annotation = annotations.get(parse_id, Annotation())
         count = max(len(ids), held.counts.get(parse_id, 0))
-        status = _status(count, annotation)
+        packed = parse_id in held.packed
+        status = _status(count, packed, annotation)
         if status == USABLE and parse_id not in held.preferred:
             status = UNMATCHED
-        usable = status == USABLE
+        gold = place = held.preferred[parse_id] if status == USABLE else -1
+        if status == USABLE:
+            gold, place = (0, gold) if packed else (gold, ids.index(gold))
         yield {
             "id": item,
             "section": section,
             "text": text,
             "length": length if length >= 0 else len(text.split()),
             "parses": count,
-            "gold": held.preferred[parse_id] if usable else -1,
-            "cost": annotation.decisions + 1 if usable else 0,
+            "gold": gold,
+            "cost": annotation.decisions + 1 if status == USABLE else 0,
             "status": status,
-            "gold_rank": ids.index(held.preferred[parse_id]) if usable else -1,
+            "gold_rank": place,
             "parse_id": parse_id,
             "stored": len(ids),
+            "packed": packed,
         }
 
 
-def _status(parses: int, annotation: Annotation) -> str:
+def _status(parses: int, packed: bool, annotation: Annotation) -> str:
     if annotation.active == REJECTED:
         return "rejected"
     if parses < 2:
         return ONE if parses == 1 else "no parse"
-    if parses > MAX_PARSES:
-        return f"over {MAX_PARSES}"
+    if parses > MAX_PARSES and not packed:
+        return OVER
     if annotation.active > 1 or len(annotation.preferred) > 1:
         return "several preferred"
     return USABLE if annotation.preferred else OPEN

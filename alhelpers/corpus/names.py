@@ -1,12 +1,11 @@
 """A grammar's names, as its derivations give them: their case, and each entry's lexical type."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.treebank import Treebank
-from alhelpers.corpus.trees import Tree
 
 _NAME = re.compile(r"\(\s*\d+\s+\^?([^\s()\"]+)")
 
@@ -34,11 +33,8 @@ def read_names(derivations: Iterable[str]) -> Names:
 
 def names_of(treebank: Treebank) -> Names:
     sentences = treebank.results(treebank.ambiguous)
-    return read_names(unescape(r.derivation) for _, results in sentences for r in results)
-
-
-def retyped(tree: Tree, types: Mapping[str, str]) -> Tree:
-    """The tree with each leaf under its type in `types`, or else under its entry."""
-    if not tree.children:
-        return tree._replace(label=types.get(tree.entry, tree.entry))
-    return tree._replace(children=tuple(retyped(child, types) for child in tree.children))
+    names = read_names(unescape(r.derivation) for _, results in sentences for r in results)
+    for types in treebank.types.values():
+        names.spelling.update({own.lower(): own for own in types.values()})
+        names.types.update({entry: own.lower() for entry, own in types.items()})
+    return names

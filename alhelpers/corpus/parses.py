@@ -23,6 +23,10 @@ class Result(NamedTuple):
     tree: str
     mrs: str
 
+    @classmethod
+    def of(cls, derivation: str, number: int = 0) -> "Result":
+        return cls(number, tsdb.escape(derivation), "", "")
+
     @property
     def typed(self) -> bool:
         """Whether it names lexical types. An `@` in a quoted word, as in an address, is none."""

@@ -1,6 +1,7 @@
 """Streaming the tables of an [incr tsdb()] profile. Nothing here changes a profile."""
 
 import gzip
+import hashlib
 import zlib
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from alhelpers.errors import AlhelpersError
 
 # Characters in a record, and so in any one field. The longest in Redwoods has some thousands.
 MAX_RECORD = 2_000_000
+TYPES_FILE = "lexical-types.tsv"
 RESTORE = "Restore the file from its source."
 
 
@@ -51,6 +53,33 @@ class Profile:
             )
         return plain
 
+    def digest(self, table: str) -> str:
+        """Of the table's file and its columns, for the cache."""
+        with self.file(table).open("rb") as stream:
+            content = hashlib.file_digest(stream, "sha256").hexdigest()
+        return f"{content} {[(column.name, column.datatype) for column in self.schema[table]]}"
+
+    @property
+    def types_file(self) -> Path | None:
+        """The nearest in this folder and the two above it."""
+        files = (folder / TYPES_FILE for folder in (self.path, *self.path.parents[:2]))
+        return next(filter(Path.is_file, files), None)
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """Each entry's lexical type."""
+        if not (file := self.types_file):
+            return {}
+        types: dict[str, str] = {}
+        for number, line in enumerate(file.read_text("utf-8-sig", "replace").splitlines(), 1):
+            if len(names := line.split()) not in (0, 2) or set(line) & set('\ufffd\0()"@'):
+                raise AlhelpersError(
+                    f"{file}, line {number}: this is not an entry, a tab and its lexical type, "
+                    "in UTF-8. Correct it."
+                )
+            types |= {names[0].lower(): names[1]} if names else {}
+        return types
+
     def has(self, table: str) -> bool:
         return table in self.schema and self.file(table).is_file()
 
@@ -65,8 +94,9 @@ class Profile:
         Records that plainly belong to none of the `parses` are passed over, for speed.
         """
         file, width = self.file(table), len(self.columns(table))
-        if self.columns(table)[:1] != ["parse-id"]:
+        if "parse-id" not in self.columns(table)[:2]:
             parses = None
+        second = self.columns(table)[:1] != ["parse-id"]
         if not self.has(table):
             raise AlhelpersError(f"{file}: the profile has no `{table}` table. {RESTORE}")
         try:
@@ -79,8 +109,9 @@ class Profile:
                             f"{MAX_RECORD:,} characters. Remove that item, or restore the file."
                         )
                     if parses is not None:
-                        first = line[: line.find("@")]
-                        if first.isdecimal() and int(first) not in parses:
+                        start = line.find("@") + 1 if second else 0
+                        key = line[start : line.find("@", start)]
+                        if key.isdecimal() and int(key) not in parses:
                             continue
                     if line.isspace():
                         continue

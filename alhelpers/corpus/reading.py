@@ -13,9 +13,9 @@ from alhelpers.corpus.treebank import read_treebank
 Source: TypeAlias = str | Path | pd.DataFrame | Corpus
 
 
-def as_corpus(source: Source) -> Corpus:
+def as_corpus(source: Source, grammar: str | Path = "") -> Corpus:
     if isinstance(source, Corpus):
         return source
     if isinstance(source, pd.DataFrame) or is_table(source):
         return read_candidates(source)
-    return read_treebank(source)
+    return read_treebank(source, grammar)

@@ -11,7 +11,14 @@ from delphin import tsdb
 
 from alhelpers.cache import replacing
 from alhelpers.corpus import writing
-from alhelpers.corpus.annotations import NO, NOT_ANNOTATED, REJECTED, YES, read_annotations
+from alhelpers.corpus.annotations import (
+    INFERRED_NO,
+    NO,
+    NOT_ANNOTATED,
+    REJECTED,
+    YES,
+    read_annotations,
+)
 from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.profile import Profile, unescape
 from alhelpers.corpus.writing import Row
@@ -43,6 +50,11 @@ class Save(NamedTuple):
     @property
     def decisions(self) -> list[Decision]:
         """Those that the annotator made."""
+        return [decision for decision in self.all_decisions if decision.state in (YES, NO)]
+
+    @property
+    def all_decisions(self) -> list[Decision]:
+        """With the inferred ones."""
         return [
             Decision(
                 number(record, "d-state"),
@@ -52,7 +64,7 @@ class Save(NamedTuple):
                 number(record, "d-end"),
             )
             for record in self.decision
-            if number(record, "d-state") in (YES, NO)
+            if YES <= number(record, "d-state") <= INFERRED_NO
         ]
 
     @property

@@ -2,21 +2,24 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 
+import joblib
 import pandas as pd
 
 from alhelpers.corpus import writing
 from alhelpers.corpus.base import Corpus
-from alhelpers.corpus.forests import stream_forests
-from alhelpers.corpus.inventory import MAX_PARSES, REPARSE
-from alhelpers.corpus.items import REASONS, UNMATCHED, read_section
+from alhelpers.corpus.forests import Preferred, Types, stream_forests
+from alhelpers.corpus.grammar import Grammar, read_grammar
+from alhelpers.corpus.inventory import MAX_PARSES, REPARSE, TYPES
+from alhelpers.corpus.items import OVER, REASONS, UNMATCHED, read_section
 from alhelpers.corpus.parses import Result, stream_results
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.sections import find_profiles
+from alhelpers.corpus.trees import retyped
 from alhelpers.errors import AlhelpersError
 
 _COINCIDENCE = 5  # two dialogues may well open with the same few sentences
@@ -34,6 +37,22 @@ class Treebank(Corpus):
     digests: dict[str, str] = field(default_factory=dict)  # of each section's parses
     cuts: dict[str, int] = field(default_factory=dict)  # sections that hold the best N parses alone
     forests: tuple[str, ...] = ()  # sections whose parses are packed in `edge`
+    types: Mapping[str, Types] = field(default_factory=dict)  # of those that have lexical types
+    all_items: pd.DataFrame | None = None  # the `items` of `uncapped`
+
+    @property
+    def uncapped(self) -> "Treebank":
+        """The same, but a forest of over 500 trees counts like any other sentence.
+
+        Its row is marked `packed`, and its `gold_rank` is a `Preferred`.
+        """
+        return self if self.all_items is None else replace(self, items=self.all_items)
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """By section, all that its listed parses depend on, for the cache."""
+        typed = {name: joblib.hash(repr(types)) for name, types in self.types.items()}
+        return {name: digest + typed.get(name, "") for name, digest in self.digests.items()}
 
     @property
     def left_out(self) -> pd.Series:
@@ -44,7 +63,11 @@ class Treebank(Corpus):
     @property
     def ambiguous(self) -> pd.DataFrame:
         """The items with parses to choose from, whatever their annotation."""
-        return self.items.query(f"2 <= stored <= parses <= {MAX_PARSES}")
+        return self.items[self._rivalled(2)]
+
+    def _rivalled(self, least: int) -> pd.Series:
+        listed = self.items.eval(f"{least} <= stored <= parses <= {MAX_PARSES}")
+        return listed | (self.items["packed"] & (self.items is self.all_items))
 
     def find(self, item: int, section: str = "", least: int = 2) -> int:
         """The row label of the item with this id, which must have at `least` so many parses."""
@@ -56,10 +79,10 @@ class Treebank(Corpus):
                 f"{self.path}: {len(found)} items have the id {item}. Give an id from the `item` "
                 f"table, and its section if need be ({', '.join(self.profiles)})."
             )
-        if not least <= found["stored"].item() <= found["parses"].item() <= MAX_PARSES:
+        if not self._rivalled(least)[found.index[0]]:
             raise AlhelpersError(
                 f"{self.path}: item {item} has no rivals to rank ({found['status'].item()}). "
-                f"Give an item with {least} to {MAX_PARSES} parses."
+                f"Give a forest, or an item with {least} to {MAX_PARSES} listed parses."
             )
         return int(found.index[0])
 
@@ -79,14 +102,16 @@ class Treebank(Corpus):
     ) -> Iterator[tuple[int, list[Result]]]:
         """Stream the parses of some rows of `self.items`, as (row label, results by id).
 
-        A forest's trees come with their `tokens` only if those are asked for.
+        A forest's trees come with their `tokens` only if those are asked for, and a large one has
+        none.
         """
-        for section, rows in items.groupby("section", sort=False):
+        large = items["section"].isin(self.forests) & (items["parses"] > MAX_PARSES)
+        yield from ((label, []) for label in items.index[large])
+        for section, rows in items[~large].groupby("section", sort=False):
             wanted = dict(zip(rows["parse_id"], rows.index, strict=True))
             if section in self.forests:
                 for parse_id, forest in stream_forests(self.profiles[str(section)], wanted):
-                    small = forest.count <= MAX_PARSES
-                    yield wanted[parse_id], forest.results(tokens) if small else []
+                    yield wanted[parse_id], forest.results(tokens, self.types.get(str(section)))
                 continue
             sizes = dict(zip(rows["parse_id"], rows["stored"], strict=True))
             pending: dict[int, list[Result]] = defaultdict(list)
@@ -103,9 +128,15 @@ class Treebank(Corpus):
         return super()._facts() + cuts
 
 
-def read_treebank(path: str | Path) -> Treebank:
-    """Read a profile, a folder of profiles, or a virtual profile. None of them is changed."""
-    treebank = of_profiles(path, find_profiles(path))
+def read_treebank(path: str | Path, grammar: str | Path | Grammar = "") -> Treebank:
+    """Read a profile, a folder of profiles, or a virtual profile. None of them is changed.
+
+    A forest's lexical types come from `lexical-types.tsv`, or else from the `grammar`'s TDL.
+    """
+    profiles = find_profiles(path)
+    if not isinstance(grammar, Grammar):
+        grammar = read_grammar(grammar) if grammar else Grammar()
+    treebank = of_profiles(path, profiles, grammar.lexical_types)
     if not treebank.forests and not any(treebank.items["stored"] > 1):
         first = next(iter(treebank.profiles.values()))
         raise AlhelpersError(
@@ -116,30 +147,53 @@ def read_treebank(path: str | Path) -> Treebank:
     return treebank
 
 
-def of_profiles(path: str | Path, profiles: list[Profile]) -> Treebank:
+def of_profiles(path: str | Path, profiles: list[Profile], given: Types | None = None) -> Treebank:
     """Any profiles, even if they could not be studied together."""
     sections = {profile.name: read_section(profile) for profile in profiles}
     rows = [item for section in sections.values() for item in section.items]
     if not rows:
         raise AlhelpersError(f"{profiles[0].file('item')}: there is no item. {RESTORE}")
     forests = tuple(name for name, section in sections.items() if section.forest)
+    found = {p.name: p.types or given for p in profiles if p.name in forests}
+    types = {name: own for name, own in found.items() if own}
+    for name in types:
+        sections[name].missing.discard(TYPES)
+    items = pd.DataFrame(rows).sort_values(["id", "section"], ignore_index=True)
     digests = sorted(section.digest for section in sections.values())
     return Treebank(
         Path(path).expanduser().resolve(),
         {profile.name: profile for profile in profiles},
-        pd.DataFrame(rows).sort_values(["id", "section"], ignore_index=True),
+        _capped(items),
         tuple(sorted({what for section in sections.values() for what in section.missing})),
         hashlib.sha256("".join(digests).encode()).hexdigest(),
         {name: section.digest for name, section in sections.items()},
         {name: section.cut for name, section in sections.items() if section.cut},
         forests,
+        types,
+        _typed(items, types) if items["packed"].any() else None,
     )
 
 
+def _capped(items: pd.DataFrame) -> pd.DataFrame:
+    """As in the paper, which leaves out whatever has too many parses to list."""
+    items, over = items.copy(), items["packed"] & (items["status"] != "rejected")
+    items.loc[over, ["status", "gold", "cost", "gold_rank"]] = OVER, -1, 0, -1
+    return items.astype({"gold_rank": int})
+
+
+def _typed(items: pd.DataFrame, types: Mapping[str, Types]) -> pd.DataFrame:
+    gold = [
+        Preferred(retyped(own.tree, types.get(name, {}))) if isinstance(own, Preferred) else own
+        for name, own in zip(items["section"], items["gold_rank"], strict=True)
+    ]
+    return items.assign(gold_rank=gold)
+
+
 def as_treebank(corpus: str | Path | Corpus) -> Treebank:
+    """Uncapped."""
     if isinstance(corpus, Treebank):
-        return corpus
-    return read_treebank(corpus.path if isinstance(corpus, Corpus) else corpus)
+        return corpus.uncapped
+    return read_treebank(corpus.path if isinstance(corpus, Corpus) else corpus).uncapped
 
 
 def _refuse_copies(treebank: Treebank) -> None:

@@ -4,7 +4,7 @@ The forms that parsers write are read here directly, for speed. PyDelphin reads 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -68,6 +68,21 @@ def find(wanted: Tree, derivations: Sequence[Tree]) -> int | None:
     own = shape(wanted)
     matches = [k for k, tree in enumerate(derivations) if shape(tree) == own]
     return min(matches, key=misfit, default=None)
+
+
+def retyped(tree: Tree, types: Mapping[str, str]) -> Tree:
+    """The tree with each leaf under its type in `types`, or else under its entry."""
+    if not tree.children:
+        return tree._replace(label=types.get(tree.entry, tree.entry).lower())
+    return tree._replace(children=tuple(retyped(child, types) for child in tree.children))
+
+
+def as_udf(tree: Tree) -> str:
+    """With entries at its leaves, and no tokens."""
+    body = " ".join(map(as_udf, tree.children)) or f'("{tree.form}")'
+    if tree.start < 0:
+        return f"({tree.label} {body})"
+    return f"(0 {tree.entry or tree.label} 0.000000 {tree.start} {tree.end} {body})"
 
 
 def too_deep(text: str) -> bool:

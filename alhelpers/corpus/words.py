@@ -80,7 +80,12 @@ class Words:
 
     def put_in(self, derivation: Tree, labelled: Tree | None = None) -> Tree:
         """The derivation with these words at its leaves, or else its `labelled` tree with them."""
-        words = [self._of[_key(leaf)].form for leaf in derivation.leaves()]
+        words = [
+            self._of[_key(leaf)].form
+            if _key(leaf) in self._of
+            else self.between(leaf.start, leaf.end)
+            for leaf in derivation.leaves()
+        ]
         tree = labelled or derivation
         return _with_forms(tree, iter(words)) if len(tree.leaves()) == len(words) else tree
 

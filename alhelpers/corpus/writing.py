@@ -72,6 +72,7 @@ def copy_profile(profile: Profile, path: Path, plain: tsdb.Schema) -> tsdb.Schem
     """
     schema = {**profile.schema} | {t: plain[t] for t in plain if t not in profile.schema}
     write_profile(path, {}, schema)
+    _copy_types(profile, path)
     for table in filter(profile.has, schema):
         if table in plain:
             write_records(path / table, (fields for _, fields in profile.records(table)))
@@ -87,6 +88,7 @@ def copy_items(
     """Write a profile with these items alone, and their records in `tables` (or all) unchanged."""
     path.mkdir(parents=True)
     tsdb.initialize_database(path, profile.schema, files=True)
+    _copy_types(profile, path)
     parses = {parse for parse, item in profile.rows("parse", "parse-id", "i-id") if item in ids}
     for table in filter(profile.has, tables or profile.schema):
         records: Iterable[list[str]] = (fields for _, fields in profile.records(table))
@@ -95,6 +97,11 @@ def copy_items(
         elif "parse-id" in profile.columns(table):
             records = matching(profile, table, "parse-id", parses)
         write_records(path / table, records)
+
+
+def _copy_types(profile: Profile, path: Path) -> None:
+    if profile.types_file and profile.has("edge"):
+        shutil.copyfile(profile.types_file, path / profile.types_file.name)
 
 
 def matching(profile: Profile, table: str, key: str, ids: Collection[int]) -> Iterator[list[str]]:

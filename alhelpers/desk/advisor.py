@@ -14,13 +14,14 @@ from delphin import tsdb
 from alhelpers.corpus import Corpus, Treebank
 from alhelpers.corpus.annotations import Annotation, read_annotations
 from alhelpers.corpus.base import OPEN, USABLE
-from alhelpers.corpus.items import ONE
+from alhelpers.corpus.items import ONE, UNMATCHED
 from alhelpers.corpus.profile import Profile
 from alhelpers.desk.ranker import Ranker
 from alhelpers.features.encoded import EXPERT
 from alhelpers.features.matrices import FeatureSets, features_of
 from alhelpers.features.views import third_view
 from alhelpers.models import Ensemble
+from alhelpers.models.forests import ensemble_of
 from alhelpers.models.gold import as_gold
 from alhelpers.selection.benefit import thrift
 from alhelpers.selection.cost_model import expected_costs
@@ -47,7 +48,9 @@ class Advisor:
         self.ranker, self._corpus = ranker, treebank
         # Rejected sentences come last. They are there so that the panel can open them again.
         rows = treebank.having(USABLE, OPEN)
-        rows = pd.concat([rows, treebank.ambiguous.drop(rows.index)])
+        rows = pd.concat([rows, treebank.ambiguous.drop(rows.index)]).replace(
+            {"status": {UNMATCHED: OPEN}}  # its tree is gone, so it must be annotated again
+        )
         if ranker and isinstance(treebank, Treebank):
             self.features = ranker.features_for(treebank, rows, jobs)
         else:
@@ -68,7 +71,7 @@ class Advisor:
         # Both are by row, oldest first: the status, and (the preferred parse's place, the cost).
         self.finished = {item.Index: item.status for item in done}
         self.annotated = {i.Index: (i.gold_rank, i.cost) for i in done if i.status == USABLE}
-        self._ensemble = Ensemble(self.features.matrices, models=self._models)
+        self._ensemble = ensemble_of(self.features.matrices, models=self._models)
         self._memo: dict[str, Any] = {}
 
     @property
@@ -90,7 +93,7 @@ class Advisor:
         known, model = len(self._ensemble.sentences), self._ensemble
         same = np.array_equal(as_gold(gold[:known]), as_gold(model.gold))
         if not (same and np.array_equal(rows[:known], model.sentences)):
-            known, self._ensemble = 0, Ensemble(self.features.matrices, models=self._models)
+            known, self._ensemble = 0, ensemble_of(self.features.matrices, models=self._models)
         return self._ensemble.learn(rows[known:], gold[known:])
 
     @property
@@ -101,7 +104,7 @@ class Advisor:
     def _paid(self) -> np.ndarray:
         return np.array([cost for _, cost in self.annotated.values()])
 
-    def settle(self, row: int, status: str, annotation: tuple[int, int] | None = None) -> None:
+    def settle(self, row: int, status: str, annotation: tuple[Any, int] | None = None) -> None:
         """Take note of a save. A usable sentence has an `annotation`."""
         waiting = self.open if self.items.at[row, "parses"] > 1 else self.unchecked
         waiting.discard(row)
@@ -132,7 +135,7 @@ class Advisor:
         rows = np.array(sorted(self.open | self.annotated.keys()), int)
         matrices = {name: m.take(rows) for name, m in self.features.matrices.items()}
         order = np.searchsorted(rows, list(self.annotated))
-        return outlook(partial(Ensemble, matrices), order, self._gold, self._paid)
+        return outlook(partial(ensemble_of, matrices), order, self._gold, self._paid)
 
     def stopping_signal(self) -> float | None:
         """The percentage of open sentences whose top parse the last annotations changed."""
@@ -141,7 +144,7 @@ class Advisor:
         now, rows = self.ensemble, np.array(sorted(self.open))
         if not now.taught[-WINDOW:].any():  # so nothing can have changed
             return None
-        before = Ensemble(now.matrices).learn(now.sentences[:-WINDOW], now.gold[:-WINDOW])
+        before = ensemble_of(now.matrices).learn(now.sentences[:-WINDOW], now.gold[:-WINDOW])
         tops = [model.predict("product", rows).best() for model in (before, now)]
         return 100 * float(np.mean(tops[0] != tops[1]))
 

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,15 @@ import pandas as pd
 from alhelpers.corpus import Parse, read_treebank
 from alhelpers.corpus.annotations import NO, YES
 from alhelpers.corpus.base import OPEN, USABLE
+from alhelpers.corpus.decisions import Decision
+from alhelpers.corpus.forests import Preferred
 from alhelpers.corpus.grammar import Grammar, read_grammar
 from alhelpers.corpus.items import ONE
-from alhelpers.corpus.saves import Save
+from alhelpers.corpus.saves import Save, read_saves
 from alhelpers.corpus.words import Words
 from alhelpers.desk import usage
 from alhelpers.desk.advisor import Advisor
+from alhelpers.desk.forest_narrowing import ForestNarrowing
 from alhelpers.desk.narrowing import Narrowing, moments
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.ranker import Ranker, train
@@ -45,7 +48,8 @@ class Annotator:
     `narrowing` is the current sentence's state, or None when no sentence is on offer. The trees
     are ranked by what `corpus` has annotated, or else by `ranker`: a `Ranker`, its file, or a
     corpus to train one on. For a profile that `suggest` wrote, that is by default its source.
-    `grammar` is a folder or a file of TDL, whose docstrings explain the names in the trees.
+    `grammar` is a folder or a file of TDL, whose docstrings explain the names in the trees,
+    and which gives a forest's lexical types.
     An `encoder` joins the rankers that are trained here. A saved one has its own, or none.
     """
 
@@ -64,7 +68,7 @@ class Annotator:
             raise AlhelpersError(f"A batch of {batch} is too small. Give one or more.")
         self.grammar = read_grammar(grammar) if grammar else Grammar()
         encoder = encoder or usual()
-        self.batch, self.jobs, self.copy = batch, jobs, WorkingCopy(corpus, copy)
+        self.batch, self.jobs, self.copy = batch, jobs, WorkingCopy(corpus, copy, self.grammar)
         self.narrowing: Narrowing | None = None
         self.skipped: set[int] = set()
         self._queue: list[int] = []
@@ -81,6 +85,7 @@ class Annotator:
                 self.advisor = Advisor(
                     self.copy.treebank, jobs, self._ranker(ranker, encoder), encoder=encoder
                 )
+            self._carried = self._with_decisions()
             self._advance()
         except BaseException:
             self.close()
@@ -103,8 +108,8 @@ class Annotator:
     @property
     def parses(self) -> list[Parse]:
         """The current sentence's, in the order of `narrowing.derivations`."""
-        self._current()
-        return self._parses[self._queue[0]]
+        narrowing = self._current()
+        return self._parses_of(self._queue[0], narrowing)
 
     @property
     def finished(self) -> pd.DataFrame:
@@ -148,12 +153,17 @@ class Annotator:
         """Save the parse that is shown as the preferred one."""
         narrowing, rows, before = self._current(), self._current().rows(), self._state()
         result = self.parses[narrowing.shown].result.id
-        self.copy.save(*self._place(self._queue[0]), result, rows, self._started)
-        if len(self.parses) == 1:
+        gold: int | Preferred = narrowing.shown
+        tree = None
+        if isinstance(narrowing, ForestNarrowing):
+            tree, rows = narrowing.derivations[narrowing.shown], rows + narrowing.confirmations()
+            gold = Preferred(tree)
+        self.copy.save(*self._place(self._queue[0]), result, rows, self._started, tree)
+        if self.item["parses"] == 1:
             self.advisor.settle(self._queue[0], ONE)
         else:
             cost = 1 + sum(row["d-state"] in (YES, NO) for row in rows)
-            self.advisor.settle(self._queue[0], USABLE, (narrowing.shown, cost))
+            self.advisor.settle(self._queue[0], USABLE, (gold, cost))
         self._finish("accept", before)
 
     def reject(self) -> None:
@@ -208,7 +218,7 @@ class Annotator:
             return Ranker.load(given)
         if not (corpus := given or self.corpus):
             return None
-        self._annotated.append(treebank := read_treebank(corpus))
+        self._annotated.append(treebank := read_treebank(corpus, self.grammar).uncapped)
         if not given and treebank.having(USABLE).empty:  # the first batch has only itself
             return None
         return train(treebank, jobs=self.jobs, encoder=encoder)
@@ -262,7 +272,10 @@ class Annotator:
         for parse, seconds, action in narrowing.looks:
             rows.append(
                 {"time": time.isoformat(timespec="seconds"), "section": item["section"]}
-                | {"id": int(item["id"]), "result": self._parses[row][parse].result.id}
+                | {
+                    "id": int(item["id"]),
+                    "result": self._parses_of(row, narrowing)[parse].result.id,
+                }
                 | {"seconds": round(seconds, 2), "action": action}
             )
             time += timedelta(seconds=seconds)
@@ -285,7 +298,9 @@ class Annotator:
         self.narrowing = None
         if not self._queue:
             self._models = self.advisor.ensemble  # not refitted until the batch is done
-            self._queue = self.advisor.rank(self.batch, self.skipped).index.tolist()
+            # Sentences that are half done come first, as they cost least.
+            begun = sorted(self._carried.keys() & self.advisor.open - self.skipped)[: self.batch]
+            self._queue = begun or self.advisor.rank(self.batch, self.skipped).index.tolist()
             self._parses.clear()
         if self._queue:
             self._fetch(self._queue[: self.batch])
@@ -312,12 +327,33 @@ class Annotator:
         found = self.copy.treebank.results(self.advisor.items.loc[rows], tokens=True)
         return {row: [Parse(result) for result in results] for row, results in found}
 
+    def _parses_of(self, row: int, narrowing: Narrowing) -> list[Parse]:
+        return narrowing.parses if isinstance(narrowing, ForestNarrowing) else self._parses[row]
+
+    def _with_decisions(self) -> dict[int, list[Decision]]:
+        """The open forests that have some: their tree is gone, or they were left unfinished."""
+        treebank, found = self.copy.treebank, {}
+        saved = {name: read_saves(treebank.profiles[name], True) for name in treebank.forests}
+        for row in self.advisor.open:
+            section, parse_id = self._place(row)
+            if (own := saved.get(section, {}).get(parse_id)) and own[-1].all_decisions:
+                found[row] = own[-1].all_decisions
+        return found
+
     def _begin(self, row: int) -> Narrowing:
         parses, status = self._parses[row], self.advisor.finished.get(row)
-        log_p = believe(self._models, np.array([row])).log_p if len(parses) > 1 else np.zeros(1)
-        words = Words.of(parses, self.advisor.items["text"][row])
-        narrowing = Narrowing([parse.derivation for parse in parses], log_p, words)
+        preferred: Any = 0 if status == ONE else self.advisor.annotated.get(row, (None, 0))[0]
+        narrowing: Narrowing
+        if self.advisor.items["packed"][row]:
+            belief: Any = believe(self._models, np.array([row]))
+            narrowing = ForestNarrowing(belief.forests[0], belief.scores)
+            preferred = preferred and narrowing.number(preferred)
+        else:
+            log_p = believe(self._models, np.array([row])).log_p if len(parses) > 1 else np.zeros(1)
+            words = Words.of(parses, self.advisor.items["text"][row])
+            narrowing = Narrowing([parse.derivation for parse in parses], log_p, words)
         if status:
-            preferred = 0 if status == ONE else self.advisor.annotated.get(row, (None, 0))[0]
             narrowing.restore(self.copy.latest(*self._place(row)).decisions, preferred)
+        elif row in self._carried:
+            narrowing.carry(self._carried[row])
         return narrowing

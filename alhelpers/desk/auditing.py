@@ -12,6 +12,7 @@ import pandas as pd
 
 from alhelpers.corpus import Candidates, Corpus, Parse, Treebank, demo
 from alhelpers.corpus.discriminants import Contrast, contrasts, spell_out
+from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.words import Words
@@ -24,7 +25,7 @@ from alhelpers.study.runs import run_all
 
 SLIPS = 0.05  # the share of annotations that is assumed to be wrong; the order does not turn on it
 _CLASHES = 5  # that a row names. Each of the others has a row of its own
-Beliefs = dict[int, np.ndarray]  # by row label, the probability of each parse
+Beliefs = dict[int, Any]  # by row label, as `held_out` gives them
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Audit:
     table: pd.DataFrame
     # By section and id, what tells the annotator's tree from a likelier one.
     contrasts: dict[tuple[str, int], list[Contrast]] = field(default_factory=dict)
+    rivals: dict[tuple[str, int], Tree] = field(default_factory=dict)  # and that likelier one
 
     def __str__(self) -> str:
         disputed = self.table.query("rival != preferred")
@@ -67,22 +69,25 @@ def audit(
     encoder: str | Path = "",
 ) -> Audit:
     """Judge each annotation by models that did not see it, and by those of equal sentences."""
-    read = as_corpus(corpus)
+    read = as_corpus(corpus).uncapped
     usable = read.annotated("audit")
     features = check_telling(read, features_of(read, usable, jobs, feature_sets, encoder))
     data, beliefs = Dataset.of(usable, features.matrices), Beliefs()
     for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
         beliefs |= {usable.index[row]: p for row, p in fold.items()}
-    differing = {}
+    differing, rivals = {}, {}
     if isinstance(read, Treebank):
-        judged = list(_of_parses(read, usable, beliefs))
-        rows = [row for row, _ in judged]
-        differing = {(row["section"], row["id"]): found for row, found in judged if found}
+        rows = []
+        for row, found, rival in _of_parses(read, usable, beliefs):
+            rows.append(row)
+            if found:
+                differing[row["section"], row["id"]] = found
+                rivals[row["section"], row["id"]] = rival
     else:
         assert isinstance(read, Candidates)
         rows = list(_of_candidates(read, usable, beliefs))
     table = pd.DataFrame(rows).sort_values("doubt", ascending=False, kind="stable")
-    return Audit(read, table.reset_index(drop=True), differing)
+    return Audit(read, table.reset_index(drop=True), differing, rivals)
 
 
 def doubt(p: np.ndarray, right: list[int]) -> float:
@@ -122,21 +127,38 @@ def _of_candidates(table: Candidates, usable: pd.DataFrame, beliefs: Beliefs) ->
         yield row
 
 
+def _as_list(known: dict[Tree, float], others: list[Tree]) -> tuple[list[Tree], np.ndarray]:
+    """A large forest as 500 parses, since a slip lands near the right tree and not just anywhere.
+
+    The preferred tree comes first, and the rest of the probability is spread evenly.
+    """
+    rest = max(1 - sum(known.values()), 0) / (MAX_PARSES - len(known))
+    p = np.full(MAX_PARSES, min(rest, max(known.values()) / 2))
+    p[: len(known)] = list(known.values())
+    return list(dict.fromkeys([*known, *others]))[:MAX_PARSES], p
+
+
 def _of_parses(
     treebank: Treebank, usable: pd.DataFrame, beliefs: Beliefs
-) -> Iterator[tuple[dict, list[Contrast]]]:
+) -> Iterator[tuple[dict, list[Contrast], Tree]]:
     items = {item.Index: item for item in usable.itertuples()}
     repeated, seen, words = usable["text"].duplicated(keep=False), {}, {}
     voters: dict[str, dict[Tree, list[str]]] = defaultdict(lambda: defaultdict(list))
     for label, results in treebank.results(usable, tokens=True):
         item = items[label]
-        # Of a sentence that stands once, only two trees can matter.
-        wanted = {item.gold_rank, int(np.argmax(beliefs[label]))}
-        listed = range(len(results)) if repeated[label] else wanted
-        parses = {k: Parse(results[k]) for k in listed}
-        seen[label] = {k: (parse.result.id, parse.derivation) for k, parse in parses.items()}
-        if repeated[label] or len(wanted) > 1:
-            words[label] = Words.of(list(parses.values()), item.text)
+        if item.packed:
+            equal = usable["gold_rank"][usable["packed"] & (usable["text"] == item.text)]
+            trees, beliefs[label] = _as_list(beliefs[label], [gold.tree for gold in equal])
+            seen[label], words[label] = dict(enumerate(enumerate(trees))), Words(trees, item.text)
+            item = items[label] = item._replace(gold_rank=0)
+        else:
+            # Of a sentence that stands once, only two trees can matter.
+            wanted = {item.gold_rank, int(np.argmax(beliefs[label]))}
+            listed = range(len(results)) if repeated[label] else wanted
+            parses = {k: Parse(results[k]) for k in listed}
+            seen[label] = {k: (parse.result.id, parse.derivation) for k, parse in parses.items()}
+            if repeated[label] or len(wanted) > 1:
+                words[label] = Words.of(list(parses.values()), item.text)
         name = f"{item.section}/{item.id}" if len(treebank.profiles) > 1 else str(item.id)
         voters[item.text][seen[label][item.gold_rank][1]].append(name)
     for label, item in items.items():
@@ -150,11 +172,12 @@ def _of_parses(
             else:
                 p[k] += len(others)
                 against.append(others)
-        row, rival = _judged(item, p / p.sum())
+        row, rival = _judged(item, p / (1 + p.sum() - beliefs[label].sum()))
         clashes = " ".join(islice(chain(*against), _CLASHES))
         if (more := sum(map(len, against)) - _CLASHES) > 0:
             clashes += f" and {more:,} more"
         row |= {"preferred": item.gold, "rival": own[rival][0], "clashes": clashes}
         trees = [preferred, own[rival][1]]
         found = contrasts(trees, words[label]) if trees[0] != trees[1] else []
-        yield row | {"annotator_has": spell_out(found, 0), "model_has": spell_out(found, 1)}, found
+        row |= {"annotator_has": spell_out(found, 0), "model_has": spell_out(found, 1)}
+        yield row, found, trees[1]

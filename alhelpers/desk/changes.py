@@ -181,7 +181,7 @@ def _in_ours(
             for label in asking[labels[parse_id]]:
                 own = given[label].items()
                 found[label] = {
-                    k: result for k, result in own if forest.has(Parse(result).derivation)
+                    k: result for k, result in own if forest.find(Parse(result).derivation)
                 }
     return found
 

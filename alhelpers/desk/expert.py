@@ -22,7 +22,7 @@ class Expert:
     @classmethod
     def of(cls, encoder: Encoder, model: Contextual, roles: list[str]) -> "Expert":
         rows = {role: row for role, row in zip(roles, model.weights, strict=True) if row.any()}
-        return cls(encoder, model.lookups.projection, rows)
+        return cls(encoder, model.projection, rows)
 
     def for_columns(self, roles: list[str]) -> "Fixed":
         table = np.zeros((len(roles), len(self.projection.shift)), np.float32)

@@ -1,10 +1,12 @@
 """Why this parse? The top parses, each model's vote, and the features that decide."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +14,18 @@ import pandas as pd
 from alhelpers.corpus import Parse, demo
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import differences, marks
+from alhelpers.corpus.parses import Result
 from alhelpers.corpus.treebank import Treebank, as_treebank
-from alhelpers.corpus.trees import Tree
-from alhelpers.corpus.words import Words
+from alhelpers.corpus.trees import Tree, as_udf
+from alhelpers.corpus.words import Words, brief
 from alhelpers.desk.concerned import Concerned, concerned
 from alhelpers.features import packing
 from alhelpers.features.encoded import EXPERT, Encoded
+from alhelpers.features.local import Listed, Local, Roles
 from alhelpers.features.matrices import Features, features_of
 from alhelpers.features.views import third_view
-from alhelpers.models import Ensemble
+from alhelpers.models import Distribution, Ensemble
+from alhelpers.models.forests import ForestEnsemble, ensemble_of, path_of
 from alhelpers.plots.drawing import draw
 
 _FEATURES_SHOWN = 12
@@ -86,17 +91,31 @@ def explain(
     target = treebank.items.loc[[treebank.find(item, section)]]
     others = treebank.having(USABLE).drop(target.index, errors="ignore")
     features = features_of(treebank, pd.concat([target, others]), jobs, encoder=encoder)
-    ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
-    beliefs = ensemble.predict_all(np.array([0]))
+    ensemble = ensemble_of(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
+    beliefs, gold = ensemble.predict_all(np.array([0])), target["gold_rank"].item()
     _, results = next(treebank.results(target, tokens=True))
+    read, paths = [Parse(result) for result in results], list[tuple[int, ...]]()
+    words = Words.of(read, target["text"].item())
+    if isinstance(ensemble, ForestEnsemble):
+        forest = ensemble.first.forests[0]
+        words = forest.words
+        paths, gold = _trees(beliefs, gold, ensemble.committee, top)
+        for k, path in enumerate(paths if not forest.listed else ()):
+            read.append(Parse(Result.of(as_udf(tree := forest.tree(path)), k)))
+            read[-1].derivation = tree
+        beliefs = {
+            name: Distribution(own.log_p_of(paths), np.array([len(paths)]))  # type: ignore[attr-defined]
+            for name, own in beliefs.items()
+            if forest.listed or name in ("product", *ensemble.committee)
+        }
+    voters = ensemble.matrices if paths else ensemble.committee
     order = np.argsort(-beliefs["product"].log_p, kind="stable")
-    votes = {name: beliefs[name].is_best() for name in ensemble.committee}
+    votes = {name: beliefs[name].is_best() for name in beliefs if name in voters}
     # Each model's favourite and the annotator's are listed, however low the product puts them.
-    gold = target["gold_rank"].item()
     wanted = {beliefs[name].best()[0] for name in votes} | {gold}
     listed = [k for rank, k in enumerate(order) if rank < max(top, 2) or k in wanted]
     parses = pd.DataFrame(
-        {"result": results[k].id, "preferred": "yes" if k == gold else ""}
+        {"result": read[k].result.id, "preferred": "yes" if k == gold else ""}
         | {name: beliefs[name].p[k] for name in ("product", *votes)}
         | {"votes": ", ".join(name for name, best in votes.items() if best[k])}
         for k in listed
@@ -104,18 +123,19 @@ def explain(
     honest = {"conglom": third_view(treebank.missing)}
     parses = parses.replace(honest, regex=True).rename(columns=honest)
     note = (
-        f"Item {item} of {target['section'].item()}, with {len(results)} parses. Trained on "
-        f"{len(others):,} other annotated sentences."
+        f"Item {item} of {target['section'].item()}, with {target['parses'].item():,} parses. "
+        f"Trained on {len(others):,} other annotated sentences."
     )
     if features.encoder:
         note += f" The encoder is {features.encoder.name}."
-    read = [Parse(result) for result in results]
-    words, drawn = Words.of(read, target["text"].item()), [*order[:2]]
+    drawn = [*order[:2]]
     if gold >= 0 and gold not in drawn:
         drawn.append(gold)
     places = {k: concerned(read[k], words, target["text"].item()) for k in drawn}
     second, *third = (
-        _separating(features, ensemble, drawn[0], k, places, words).replace({"model": honest})
+        _separating(features, ensemble, drawn[0], k, places, words, paths).replace(
+            {"model": honest}
+        )
         for k in drawn[1:]
     )
     return Explanation(
@@ -128,6 +148,20 @@ def explain(
     )
 
 
+def _trees(
+    beliefs: Mapping[str, Any], gold: Any, exact: list[str], top: int
+) -> tuple[list[tuple[int, ...]], int]:
+    """The hyperedges of the trees to compare, and the place of the preferred one or else -1."""
+    (forest,) = beliefs["product"].forests
+    if forest.listed:
+        return [(*path_of(forest, k),) for k in range(len(beliefs["product"].log_p))], gold
+    paths = [path for _, path in islice(beliefs["product"].best_first(), max(top, 2))]
+    paths += [next(beliefs[name].best_first())[1] for name in exact]
+    preferred = [(*path_of(forest, gold).tolist(),)] if gold != -1 else []
+    paths = list(dict.fromkeys(paths + preferred))
+    return paths, paths.index(preferred[0]) if preferred else -1
+
+
 def _separating(
     features: Features,
     ensemble: Ensemble,
@@ -135,6 +169,7 @@ def _separating(
     second: int,
     places: Mapping[int, Concerned],
     words: Words,
+    paths: list[tuple[int, ...]],
 ) -> pd.DataFrame:
     """Features that always occur together share a row, under the shortest of their names."""
     rows: list[tuple] = []
@@ -142,6 +177,13 @@ def _separating(
         if isinstance(matrix, Encoded):
             rows += _roles(features, ensemble, first, second, words)
             continue
+        if isinstance(matrix, Local):
+            rows += _local(features, ensemble, model, paths[first], paths[second])
+            continue
+        if isinstance(matrix, Listed):
+            if not matrix.forests[0].listed:
+                continue
+            matrix = packing.take(matrix.packed, matrix.row[matrix.places[:1]])
         patterns, vocabulary = packing.unpack(matrix, 0), features.vocabularies[model]
         difference = (patterns[first] - patterns[second])[packing.part(matrix, "member_of", 0)]
         names, weights = vocabulary.names, ensemble.model(model).weights
@@ -171,3 +213,29 @@ def _roles(
         effect = difference[k] * model.weight * float(dense.table[column] @ dense.vectors[place])
         role, word = features.vocabularies[EXPERT].names[column], words.between(place, place + 1)
         yield EXPERT, role, 0, difference[k], effect, f"“{word}”"
+
+
+def _local(
+    features: Features, ensemble: Any, name: str, *paths: tuple[int, ...]
+) -> Iterator[tuple]:
+    """An exact expert's rows: what the hyperedges of one tree count, less those of the other."""
+    matrix, model, names = (
+        features.matrices[name],
+        ensemble.model(name),
+        features.vocabularies[name].names,
+    )
+    forest, parts = matrix.forests[0], matrix.parts[matrix.places[0]]
+    weights = model.weight * model.values(matrix, matrix.counts[np.unique(parts)])
+    if not forest.listed:
+        weights *= ensemble.scale
+    counted: dict[int, Counter[str]] = defaultdict(Counter)
+    for sign, path in zip((1, -1), paths, strict=True):
+        for edge in path:
+            said = brief(forest.words.around(*forest.spans[forest.site[edge], 1:3])[1])
+            for column in matrix.counts[[parts[edge]]].indices:
+                counted[column][f"“{said}”"] += sign
+    for column, where in counted.items():
+        if (count := where.total()) and weights[column]:
+            feature = names[matrix.role[column] if isinstance(matrix, Roles) else column]
+            said = "; ".join(+where if count > 0 else -where)
+            yield name, feature, 0, count, count * weights[column], said

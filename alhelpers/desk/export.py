@@ -4,16 +4,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from alhelpers.corpus import Corpus, demo
+from alhelpers.corpus.forests import ENTRY
 from alhelpers.corpus.inventory import TYPES
 from alhelpers.corpus.names import names_of
 from alhelpers.corpus.treebank import Treebank, as_treebank
 from alhelpers.desk import mem
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import extract_features
+from alhelpers.features import extract_features, sites
 from alhelpers.features.ace import ace
-from alhelpers.models import LogLinear
+from alhelpers.features.encoded import Matrix
+from alhelpers.features.forests import Forests
+from alhelpers.features.matrices import Vocabulary, features_of, has_large
+from alhelpers.models.forests import ensemble_of
 from alhelpers.study.accuracy import cross_validate
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.statistics import Estimate
@@ -45,20 +50,32 @@ def export_mem(corpus: str | Path | Corpus, file: str | Path, *, jobs: int = -1)
     if TYPES in treebank.missing:
         raise AlhelpersError(
             f"{treebank.path}: its derivations name entries but no lexical types, and ACE scores a "
-            "word by its type. Parse it again with the types: `make corpus GOLD=<this profile> "
-            "GRAMMAR=<ACE image>`. `make train` needs no types."
+            "word by its type. For forests, give GRAMMAR=<the folder with its TDL>, or put a "
+            "lexical-types.tsv in the corpus. Or parse it again with the types: `make corpus "
+            "GOLD=<this profile> GRAMMAR=<ACE image>`. `make train` needs no types."
         )
     usable = treebank.annotated("train on")
-    features = extract_features(treebank, jobs=jobs, feature_sets={"ace": ace})
-    model = LogLinear(features.matrices["ace"]).learn(np.arange(len(usable)), usable["gold_rank"])
+    matrix, vocabulary = _features(treebank, usable, jobs)
+    trained = ensemble_of({"ace": matrix}).learn(np.arange(len(usable)), usable["gold_rank"])
     spelling = names_of(treebank).spelling
+    for name in treebank.forests if has_large(treebank) else ():
+        rows = treebank.profiles[name].rows("edge", "e-label", "e-type")
+        spelling |= {label.lower(): label for label, kind in rows if kind > ENTRY}
     weights = {
         mem.spelt(feature, spelling): weight
-        for feature, weight in features.vocabularies["ace"].by_name(model.weights).items()
+        for feature, weight in vocabulary.by_name(trained.model("ace").weights).items()
     }
     source = "the generated demo treebank" if demo.is_demo(treebank) else treebank.path.name
     mem.write_mem(weights, file, f"Trained by alhelpers on {len(usable):,} sentences of {source}.")
-    own = cross_validate(Dataset.of(usable, features.matrices), jobs)
-    views = extract_features(treebank, jobs=jobs).matrices
+    own = cross_validate(Dataset.of(usable, {"ace": matrix}), jobs)
+    views = features_of(treebank, jobs=jobs).matrices
     product = cross_validate(Dataset.of(usable, views), jobs)
     return Export(treebank, len(weights), own, product)
+
+
+def _features(treebank: Treebank, usable: pd.DataFrame, jobs: int) -> tuple[Matrix, Vocabulary]:
+    if not has_large(treebank):
+        features = extract_features(treebank, jobs=jobs, feature_sets={"ace": ace})
+        return features.matrices["ace"], features.vocabularies["ace"]
+    matrix, names = Forests.of(treebank, jobs).by_configuration(sites.ace)
+    return matrix.take(treebank.ambiguous.index.get_indexer(usable.index)), Vocabulary.of(names)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,6 @@ from delphin.tsdb import TSDBError
 from alhelpers.corpus import Parse, Tree
 from alhelpers.corpus.decisions import as_set
 from alhelpers.corpus.dependencies import dependencies
-from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.semantics import read_semantics
@@ -74,14 +73,11 @@ class Glosses:
 
     def __init__(self, parses: Sequence[Parse], narrowing: Narrowing, legend: Legend):
         self.parses, self.narrowing, self.legend = parses, narrowing, legend
-        self._chains = [chains(tree) for tree in narrowing.derivations]
+        self._of = cache(lambda k: _dependencies(parses[k]))
 
     def of(self, choice: Choice) -> list[Gloss]:
         """One for each option. No two have the same summary and codes."""
-        over = [
-            [self._chains[k].get(choice[:2], []) for k in option.parses]
-            for option in choice.options
-        ]
+        over = [self.narrowing.over(choice[:2], option) for option in choice.options]
         analyses = [set(option.has) for option in choice.options if option.has]
         phrases = sum(bool(own[0]) for own in over)
         shared = set.intersection(*analyses) if len(analyses) == phrases > 1 else set()
@@ -91,7 +87,8 @@ class Glosses:
             order = [name for node in own[0] for name in (node.label, node.entry)]
             names = [d.name for d in option.has if d not in shared]
             names.sort(key=lambda name: order.index(name) if name in order else len(order))
-            summary = self._summary(choice, self.parses[option.parses[0]], own, len(lemmas) > 1)
+            best = self.parses[option.parses[0] if len(option.parses) else 0]
+            summary = self._summary(choice, best, own, len(lemmas) > 1)
             for name in (name for name in names if "@" in name):
                 summary += f", built in the order {', '.join(name.split('@')[::-1])}"
             if own[0] and not names:  # its rivals have a rule more
@@ -124,6 +121,8 @@ class Glosses:
 
     def _meaning(self, option: Option) -> list[Dependency]:
         """The dependencies that hold in just those remaining parses that have this option."""
+        if not self._holders:
+            return []
         remaining, own = (
             as_set(self._flags(self.narrowing.remaining)),
             as_set(self._flags(option.parses)),
@@ -135,11 +134,7 @@ class Glosses:
         return np.bincount(parses, minlength=len(self.parses)) > 0
 
     def dependencies(self, parse: int) -> list[Dependency]:
-        return [dependency for dependency in self._all[parse] if dependency[1] != "BV"]
-
-    @cached_property
-    def _all(self) -> list[list[Dependency]]:
-        return [_dependencies(parse) for parse in self.parses]
+        return [dependency for dependency in self._of(parse) if dependency[1] != "BV"]
 
     @cached_property
     def _holders(self) -> dict[Dependency, int]:

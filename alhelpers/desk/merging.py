@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Merge:
     twice: int = 0  # items that several annotators judged, each without the others' annotation
     agreed: int = 0  # and those of them on which all agree
     read: tuple[Path, ...] = ()
+    carried: int = 0  # open forests that lack the preferred tree, and were given its decisions
 
     @property
     def conflicts(self) -> pd.DataFrame:
@@ -57,8 +58,13 @@ class Merge:
             lines += (f"    annotated: {line}" for line in row.annotated.splitlines())
         if len(conflicts):
             lines.append(
-                f"There the source stands as it was. {self.path / CONFLICTS} lists all of them, "
-                "and has the other annotations."
+                f"There the source's tree stands, if it has one. {self.path / CONFLICTS} lists "
+                "all of them, and has the other annotations."
+            )
+        if self.carried:
+            lines.append(
+                f"Forests that lack the tree, but keep its decisions: {self.carried:,}. The panel "
+                "offers them first, and starts from what those leave."
             )
         if self.table.empty:
             lines.append("Nothing there is new. The panel shows the folder in which it saves.")
@@ -84,7 +90,8 @@ def merge(
     places = _places(ours, [annotated] if isinstance(annotated, str | PathLike) else annotated)
     folders = {p.path.resolve() for place in places for p in find_profiles(place, copies=True)}
     theirs = of_profiles(places[0], named(sorted(folders)))
-    theirs.check_new(out)
+    for place in places:
+        replace(theirs, path=place).check_new(out)
     known = changes.histories(ours)
     items: dict[tuple, list[Change]] = defaultdict(list)
     for change in changes.changes(ours, known, theirs):
@@ -93,7 +100,7 @@ def merge(
 
     added: dict[str, dict[int, list[Save]]] = {name: {} for name in ours.profiles}
     unsettled: dict[str, set[int]] = defaultdict(set)
-    rows, agreements = [], []
+    rows, agreements, carried = [], [], 0
     for (item, home, text), own in sorted(items.items()):
         own.sort(key=lambda change: (change.outcome != TAKEN, change.history[-1]))
         last = [change for change in own if not any(other.replaces(change) for other in own)]
@@ -108,13 +115,17 @@ def merge(
             section, parse_id = ours.items.loc[home, ["section", "parse_id"]]
             if new := _new_saves(known[home], own, outcome):
                 added[section][int(parse_id)] = new
+            kept = own[0].verdict.save.decision
+            if outcome == NO_TREE and section in ours.forests and kept and not was.save.digest:
+                added[section][int(parse_id)] = [OPEN._replace(decision=kept)]
+                carried += 1
         for change in own if outcome != TAKEN else ():
             unsettled[change.item.section].add(item)
         said, *others = _say([was, *(change.verdict for change in own)], text)
         rows.append((section, item, text, outcome, said, "\n".join(sorted(set(others)))))
 
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    merged = Merge(out, table, len(agreements), sum(agreements), tuple(places))
+    merged = Merge(out, table, len(agreements), sum(agreements), tuple(places), carried)
     with replacing(out) as draft:
         for name, profile in ours.profiles.items():
             place = writing.place(draft, profile, ours.profiles.values())

@@ -3,7 +3,8 @@
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,8 +42,9 @@ class Option(NamedTuple):
     """One analysis of a span, or the lack of any."""
 
     has: list[Discriminant]  # of the span's open ones
-    parses: np.ndarray  # those left that have just these, best first
+    parses: np.ndarray  # those left that have just these, best first; of a forest, the one on show
     probability: float
+    size: int  # how many they are
 
 
 class Choice(NamedTuple):
@@ -71,11 +73,15 @@ class Narrowing:
     """`log_p` is the model's opinion of each of the `derivations`."""
 
     def __init__(self, derivations: Sequence[Tree], log_p: np.ndarray, words: Words | None = None):
-        self.derivations, self._log_p, self.words = derivations, log_p, words or Words(derivations)
+        self._log_p, self.total = log_p, len(log_p)
         found, holds = discriminants(derivations)
         self.finer, has = finer(derivations, holds)
         self._found, self._holds = found + self.finer, np.hstack([holds, has])
         self._column = {discriminant: k for k, discriminant in enumerate(self._found)}
+        self._start(derivations, words or Words(derivations))
+
+    def _start(self, derivations: Sequence[Tree], words: Words) -> None:
+        self.derivations, self.words = list(derivations), words
         self.decisions: list[Answer] = []
         self.follow: dict[Answer, list[Answer]] = {}  # what else a chosen option settled, for free
         self.saved: int | None = None  # the parse that was preferred when it was opened
@@ -84,6 +90,7 @@ class Narrowing:
         self._restored: dict[Answer, tuple[Decision, np.ndarray]] = {}
         self._steps: list[_Step] = []
         self._passed, self._since = 0, time.monotonic()
+        self.carried = False  # whether it began with the answers of a tree that is gone
 
     @property
     def remaining(self) -> np.ndarray:
@@ -99,6 +106,16 @@ class Narrowing:
         """The parse that accepting would choose: the best remaining one, unless passed over."""
         remaining = self.remaining
         return int(remaining[self._passed % len(remaining)])
+
+    @property
+    def count(self) -> int:
+        """How many parses are left."""
+        return len(self.remaining)
+
+    @property
+    def place(self) -> int | None:
+        """Of the parse on show among those, if that is known."""
+        return self._passed % self.count
 
     @property
     def made(self) -> int:
@@ -126,37 +143,29 @@ class Narrowing:
         """Which parses have it."""
         return self._holds[:, self._column[discriminant]]
 
+    def over(self, span: tuple[int, int], option: Option) -> list[list[Tree]]:
+        """The nodes over a span, in each of an option's parses."""
+        return [self._chains[k].get(span, []) for k in option.parses]
+
     def questions(self) -> list[Question]:
         """The open discriminants. The less the model can guess an answer, the earlier it stands."""
-        remaining = self.remaining
-        holds = self._holds[remaining]
-        yes, count = np.clip(softmax(self._log_p[remaining]) @ holds, 0, 1), holds.sum(axis=0)
-        information = np.round(entr(yes) + entr(1 - yes), 9)
-        width = [d.end - d.start for d in self._found]
-        return [
-            Question(
-                self._found[k], self.words.around(*self._found[k][:2]), float(yes[k]), int(count[k])
-            )
-            for k in np.lexsort((width, -information))
-            if 0 < count[k] < len(remaining)
-        ]
+        questions = []
+        for span, options in self._options():
+            words = self.words.around(*span)
+            for discriminant in sorted({d for option in options for d in option.has}):
+                having = [option for option in options if discriminant in option.has]
+                yes = min(sum(option.probability for option in having), 1.0)
+                questions.append(Question(discriminant, words, yes, sum(o.size for o in having)))
+        p = np.array([question.probability for question in questions])
+        width = [q.discriminant.end - q.discriminant.start for q in questions]
+        return [questions[k] for k in np.lexsort((width, -np.round(entr(p) + entr(1 - p), 9)))]
 
     def choices(self) -> list[Choice]:
         """The open discriminants by span. The less the model can guess, the earlier one stands."""
-        remaining, spans = self.remaining, defaultdict(list)
-        holds, p = self._holds[remaining], softmax(self._log_p[remaining])
-        for k in np.flatnonzero(holds.any(axis=0) & ~holds.all(axis=0)):
-            spans[self._found[k][:2]].append(k)
-        choices = []
-        for span, columns in spans.items():
-            alike = defaultdict(list)
-            for place, row in enumerate(holds[:, columns].tolist()):
-                alike[tuple(itertools.compress(columns, row))].append(place)
-            options = [
-                Option([self._found[k] for k in has], remaining[places], float(p[places].sum()))
-                for has, places in alike.items()
-            ]
-            choices.append(Choice(*span, sorted(options, key=lambda option: -option.probability)))
+        choices = [
+            Choice(*span, sorted(options, key=lambda option: -option.probability))
+            for span, options in self._options()
+        ]
 
         def order(choice: Choice) -> tuple[float, int, int]:
             doubt = entr([min(option.probability, 1) for option in choice.options]).sum()
@@ -176,11 +185,15 @@ class Narrowing:
         offered = [{d for own in c.options for d in own.has} for c in (choice, *self.choices())]
         if offered[0] not in offered[1:]:
             raise AlhelpersError("That choice is not open. Make one of `choices()`.")
-        has, left, answers = choice.options[option].has, self.remaining, []
-        while open_ := [d for d in sorted(offered[0]) if (self.has(d)[left] != (d in has)).any()]:
-            best = min(open_, key=lambda d: (d not in has, self._agrees((d, d in has))[left].sum()))
+        has, left, answers = choice.options[option].has, choice.options, []
+
+        def agreeing_on(d: Discriminant) -> list[Option]:
+            return [other for other in left if (d in other.has) == (d in has)]
+
+        while open_ := [d for d in sorted(offered[0]) if len(agreeing_on(d)) < len(left)]:
+            best = min(open_, key=lambda d: (d not in has, sum(o.size for o in agreeing_on(d))))
             answers.append((best, best in has))
-            left = left[self._agrees(answers[-1])[left]]
+            left = agreeing_on(best)
         self._step("choose", f"the choice for “{self.words.around(choice.start, choice.end)[1]}”")
         self._add(answers[0], answers[1:])
 
@@ -191,8 +204,8 @@ class Narrowing:
 
     def show(self, parse: int) -> None:
         """Put one parse on show, and withdraw the answers that rule it out."""
-        self.remove(*(decision for decision in self.decisions if not self.keeps(decision)[parse]))
-        self._passed = self.remaining.tolist().index(parse)
+        self.remove(*(d for d in self.decisions if not self._is_kept(self.keeps(d), parse)))
+        self._put_on_show(parse)
 
     def show_next(self) -> None:
         self._step("next", _TURN)
@@ -208,25 +221,27 @@ class Narrowing:
 
     def restore(self, decisions: Sequence[Decision], preferred: int | None) -> None:
         """Start from an earlier save. An answer that was made on other parses rules out none."""
-        spans = [chains(tree) for tree in self.derivations]
-        typed = any(leaf.label != leaf.entry for leaf in self.derivations[0].leaves())
         for made in decisions:
-            over = [own.get((made.start, made.end), []) for own in spans]
-            meets = agreeing(made, over, [] if preferred is None else over[preferred], typed)
-            lexical = made.kind in (ENTRY, LEXICAL_TYPE)
-            answer = (
-                Discriminant(made.start, made.end, made.key.lower(), lexical),
-                made.state == YES,
-            )
-            if made.kind == OTHER and answer[0] in self._column:
-                meets = self._agrees(answer).tolist()
-            needed = self.remaining if preferred is None else [preferred]
-            if meets is None or not any(meets[k] for k in needed):
-                meets = [True] * len(spans)
-            self._restored[answer] = made, np.array(meets)
+            answer = _as_answer(made)
+            self._restored[answer] = made, self._meeting(made, preferred)
             self.decisions.append(answer)
         if preferred is not None:
-            self.saved, self._passed = preferred, self.remaining.tolist().index(preferred)
+            self.saved = preferred
+            self._put_on_show(preferred)
+
+    def carry(self, decisions: Sequence[Decision]) -> None:
+        """Start from the answers of a save whose tree is gone, as an update in FFTB does.
+
+        The annotator's own come first. An inferred one is kept if it still rules something out.
+        """
+        self.restore([made for made in decisions if made.state in (YES, NO)], None)
+        for made in decisions:
+            if _as_answer(made) not in self.decisions:
+                before = self.count
+                self.restore([made], None)
+                if self.count == before:
+                    del self._restored[self.decisions.pop()]
+        self.carried = True
 
     def rows(self) -> list[Row]:
         """The decisions, as rows of the `decision` table."""
@@ -237,7 +252,7 @@ class Narrowing:
                 made, keeps = self._restored[discriminant, answer]
                 if keeps.all() and self.saved not in (None, self.shown):
                     continue  # nothing says that it is true of the new tree
-                row |= {"d-type": made.kind, "d-key": made.key}
+                row |= {"d-state": made.state, "d-type": made.kind, "d-key": made.key}
             rows.append(row)
             for other, yes in self.follow.get((discriminant, answer), ()):
                 rows.append(self._row(other, INFERRED_YES if yes else INFERRED_NO))
@@ -252,6 +267,43 @@ class Narrowing:
     def resume(self) -> None:
         """Start the clock again, after other sentences were on show."""
         self._since, self.previous = time.monotonic(), None
+
+    @cached_property
+    def _chains(self) -> list[dict[tuple[int, int], list[Tree]]]:
+        return [chains(tree) for tree in self.derivations]
+
+    def _options(self) -> Iterator[tuple[tuple[int, int], list[Option]]]:
+        """Each span that has open discriminants."""
+        remaining, spans = self.remaining, defaultdict(list)
+        holds, p = self._holds[remaining], softmax(self._log_p[remaining])
+        for k in np.flatnonzero(holds.any(axis=0) & ~holds.all(axis=0)):
+            spans[self._found[k][:2]].append(k)
+        for span, columns in spans.items():
+            alike = defaultdict(list)
+            for place, row in enumerate(holds[:, columns].tolist()):
+                alike[tuple(self._found[k] for k in itertools.compress(columns, row))].append(place)
+            own = [
+                Option([*d], remaining[at], float(p[at].sum()), len(at)) for d, at in alike.items()
+            ]
+            yield span, own
+
+    def _meeting(self, made: Decision, preferred: int | None) -> np.ndarray:
+        """What a saved decision keeps: all, if it cannot be applied."""
+        over = [own.get((made.start, made.end), []) for own in self._chains]
+        typed = any(leaf.label != leaf.entry for leaf in self.derivations[0].leaves())
+        meets = agreeing(made, over, [] if preferred is None else over[preferred], typed)
+        if made.kind == OTHER and _as_answer(made)[0] in self._column:
+            meets = self._agrees(_as_answer(made)).tolist()
+        needed = self.remaining if preferred is None else [preferred]
+        if meets is None or not any(meets[k] for k in needed):
+            return np.ones(len(over), bool)
+        return np.array(meets)
+
+    def _is_kept(self, kept: np.ndarray, parse: int) -> bool:
+        return bool(kept[parse])
+
+    def _put_on_show(self, parse: int) -> None:
+        self._passed = self.remaining.tolist().index(parse)
 
     def _agrees(self, answer: Answer) -> np.ndarray:
         return self.has(answer[0]) == answer[1]
@@ -274,3 +326,8 @@ class Narrowing:
         if name == self.undoes == _TURN and now == self.moment + 1:
             before = self._steps.pop().before  # leafing through the trees is one step
         self._steps.append(_Step(name, now, before))
+
+
+def _as_answer(made: Decision) -> Answer:
+    lexical = made.kind in (ENTRY, LEXICAL_TYPE)
+    return Discriminant(made.start, made.end, made.key.lower(), lexical), made.yes

@@ -6,8 +6,9 @@ import math
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,35 @@ import pandas as pd
 from alhelpers.cache import replacing
 from alhelpers.corpus import Candidates, Corpus, Treebank, demo
 from alhelpers.corpus.inventory import TYPES
-from alhelpers.corpus.names import names_of, retyped
+from alhelpers.corpus.names import names_of
 from alhelpers.corpus.parses import Parse, Result
 from alhelpers.corpus.reading import Source, as_corpus
+from alhelpers.corpus.trees import as_udf, retyped
 from alhelpers.desk.expert import Expert
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import VIEWS, Features, FeatureSet, Packed, extraction
 from alhelpers.features.counts import Counts
 from alhelpers.features.encoded import EXPERT
 from alhelpers.features.encoder import Encoder
-from alhelpers.features.matrices import FeatureSets, check_telling, encoded_features, features_of
+from alhelpers.features.forests import BY_SITE
+from alhelpers.features.local import Local
+from alhelpers.features.matrices import (
+    FeatureSets,
+    check_telling,
+    encoded_features,
+    features_of,
+    forest_features,
+    has_large,
+)
 from alhelpers.features.views import STAND_IN, third_view
 from alhelpers.models import loglinear
 from alhelpers.models.distribution import Distribution
-from alhelpers.models.ensemble import Ensemble, Model
+from alhelpers.models.ensemble import Model
+from alhelpers.models.forests import Exact, ExactContextual, ensemble_of
+from alhelpers.selection.benefit import believe
 
-FORMAT = 3
+FORMAT = 4
+BEST = 10  # trees of a large forest that a ranking lists
 FEW = 0.2  # a share of known features
 _TIE = 1e-9  # equal scores may differ in the last digits
 _STORED = {
@@ -75,6 +89,8 @@ class Ranker:
         stored = {"format": 2 if self.own else 1} | {k: getattr(self, k) for k in _STORED}
         if self.expert:
             stored |= {"format": 3, "encoder": self.expert.stored()}
+        if self._from_forests:
+            stored["format"] = 4
         with replacing(Path(file).expanduser()) as draft:
             draft.write_bytes(gzip.compress(json.dumps(stored).encode(), compresslevel=3, mtime=0))
 
@@ -86,7 +102,8 @@ class Ranker:
             if stored["format"] > FORMAT:
                 raise AlhelpersError(f"{file}: a later release wrote it. Upgrade alhelpers.")
             cause = _fault(stored)
-            expert = Expert.restored(stored["encoder"]) if stored["format"] == 3 else None
+            encoded = stored["format"] == 3 or "encoder" in stored
+            expert = Expert.restored(stored["encoder"]) if encoded else None
         except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
             cause = getattr(error, "strerror", None) or "it is damaged, or another kind of file"
         if cause:
@@ -103,6 +120,11 @@ class Ranker:
         return cls(**{k: stored[k] for k in _STORED}, functions=functions, expert=expert)
 
     @property
+    def _from_forests(self) -> bool:
+        """Whether it has the experts that join where a corpus has large forests."""
+        return bool(self.third_view) and BY_SITE.keys() <= self.weights.keys() - set(self.own)
+
+    @property
     def feature_sets(self) -> dict[str, FeatureSet]:
         """Each of a parse that is made to look like those that were trained on."""
         bare, sets = self.third_view == STAND_IN, VIEWS | dict(self.functions)
@@ -116,15 +138,36 @@ class Ranker:
         return self.functions if alike else self.feature_sets
 
     def features_for(self, treebank: Treebank, items: pd.DataFrame, jobs: int) -> Features:
-        features = features_of(treebank, items, jobs, self.feature_sets_for(treebank))
-        return features | self._encoded(treebank, items, jobs) if self.expert else features
+        own = dict(self.feature_sets_for(treebank))
+        if not self._needs_forests(treebank):
+            features = features_of(treebank, items, jobs, own)
+            return features | self._encoded(treebank, items, jobs) if self.expert else features
+        if "config" not in self.functions:
+            own.pop("config", None)
+        found = forest_features(
+            treebank, items, jobs, own, self._encoder, self._types_for(treebank)
+        )
+        known = {n: m for n, m in found.matrices.items() if n in self.weights or n == EXPERT}
+        return replace(found, matrices=known)
+
+    def _needs_forests(self, treebank: Treebank) -> bool:
+        return has_large(treebank) or (self._from_forests and not treebank.ambiguous.empty)
+
+    @property
+    def _encoder(self) -> Encoder | None:
+        if not self.expert:
+            return None
+        return Encoder.named(self.expert.encoder.name, self.expert.encoder.revision)
+
+    def _types_for(self, corpus: Corpus) -> dict[str, str] | None:
+        """If its leaves must be labelled otherwise, to look like those that were trained on."""
+        differs = isinstance(corpus, Treebank) and (TYPES not in corpus.missing) != bool(self.types)
+        return self.types if differs else None
 
     def _encoded(self, corpus: Corpus, items: pd.DataFrame, jobs: int) -> Features:
-        assert self.expert
-        encoder, types = Encoder.named(self.expert.encoder.name, self.expert.encoder.revision), None
-        if isinstance(corpus, Treebank) and (TYPES not in corpus.missing) != bool(self.types):
-            types = self.types
-        return encoded_features(corpus, items, encoder, jobs, types)
+        encoder = self._encoder
+        assert encoder
+        return encoded_features(corpus, items, encoder, jobs, self._types_for(corpus))
 
     def _encoder_scores(self, corpus: Corpus, scored: pd.DataFrame, jobs: int) -> np.ndarray:
         """For the rows of `scored`."""
@@ -139,23 +182,30 @@ class Ranker:
     def models_for(self, treebank: Corpus, features: Features) -> dict[str, Model]:
         """Members for an `Ensemble` that keep these weights, whatever they are taught."""
         self.check(treebank, self._known(features))
-        models: dict[str, Model] = {
-            view: partial(_Fixed, features.vocabularies[view].by_column(weights))
-            for view, weights in self.weights.items()
-        }
+        models: dict[str, Any] = {}
+        for view in self.weights.keys() & features.matrices.keys():
+            weights = features.vocabularies[view].by_column(self.weights[view])
+            exact = isinstance(features.matrices[view], Local)
+            models[view] = partial(Exact, weights=weights) if exact else partial(_Fixed, weights)
         if self.expert:
             fixed = self.expert.for_columns(features.vocabularies[EXPERT].names)
             models[EXPERT] = lambda _: fixed
+            if isinstance(features.matrices[EXPERT], Local):
+                given = {"projection": self.expert.projection, "weights": fixed.table}
+                models[EXPERT] = partial(ExactContextual, **given)  # type: ignore[arg-type]
         return models
 
     def rank(self, corpus: Source, *, jobs: int = -1) -> pd.DataFrame:
         """A row for each parse: section, id, result, probability, rank and score. Best first.
 
         Each sentence is scored alone. `attrs["known"]` is the share of the first set's features
-        that have a weight, and a warning says if that is small.
+        that have a weight, and a warning says if that is small. A forest of over 500 trees has
+        rows for its best ten, each with its probability among all and its `derivation`.
         """
-        read = as_corpus(corpus)
+        read = as_corpus(corpus).uncapped
         self._check_kind(read)
+        if isinstance(read, Treebank) and self._needs_forests(read):
+            return self._rank_forests(read, jobs)
         if isinstance(read, Treebank):
             scored, known = self._score_parses(read, jobs)
         else:
@@ -167,6 +217,26 @@ class Ranker:
         table.attrs["known"] = known
         self.check(read, known)
         return table
+
+    def _rank_forests(self, treebank: Treebank, jobs: int) -> pd.DataFrame:
+        items, rows = treebank.ambiguous, []
+        features = self.features_for(treebank, items, jobs)
+        ensemble = ensemble_of(features.matrices, models=self.models_for(treebank, features))
+        belief: Any = believe(ensemble, np.arange(len(items)), self.power)
+        beliefs = dict(zip(items.index, belief.each(), strict=True))
+        for label, results in treebank.results(treebank.items.query("stored > 0 or packed")):
+            own = beliefs.get(label)
+            if not results and own:
+                for k, (log_p, path) in enumerate(islice(own.best_first(), BEST)):
+                    rows.append((label, k, log_p, as_udf(own.forests[0].tree(path))))
+            else:  # a sentence with one parse has no belief, nor has a list of over 500
+                log_ps = own.log_p if own else np.full(len(results), -np.log(len(results)))
+                rows += ((label, r.id, p, "") for r, p in zip(results, log_ps, strict=True))
+        scored = pd.DataFrame(rows, columns=["item", "result", "log_p", "derivation"])
+        scored = scored.sort_values("item", kind="stable")
+        table = _ranking(treebank.items, scored.assign(score=scored["log_p"] / self.power), 1)
+        table.attrs["known"] = self._known(features)
+        return table if has_large(treebank) else table.drop(columns="derivation")
 
     def _check_kind(self, corpus: Corpus) -> None:
         if isinstance(corpus, Treebank) != bool(self.third_view):
@@ -190,7 +260,11 @@ class Ranker:
             return 0.0
         words = features.vocabularies[first]
         known = np.array([name in self.weights[first] for name in words.names], bool)
-        uses = np.bincount(features.matrices[first].column, minlength=len(known))[words.column]
+        matrix = features.matrices[first]
+        if isinstance(matrix, Local):  # of which a ranker keeps only those of preferred trees
+            uses = np.bincount(matrix.counts.indices, minlength=len(known))
+        else:
+            uses = np.bincount(matrix.column, minlength=len(known))[words.column]
         return float(uses[known].sum() / uses.sum()) if uses.any() else 1.0
 
     def _score_candidates(self, table: Candidates) -> tuple[pd.DataFrame, float]:
@@ -236,10 +310,10 @@ def train(
 
     An `encoder`, by its name on the Hugging Face hub or its folder, adds one more expert.
     """
-    read, functions = as_corpus(corpus), dict(feature_sets or {})
+    read, functions = as_corpus(corpus).uncapped, dict(feature_sets or {})
     usable = read.annotated("train on")
     features = check_telling(read, features_of(read, usable, jobs, functions, encoder))
-    ensemble = Ensemble(features.matrices).learn(np.arange(len(usable)), usable["gold_rank"])
+    ensemble = ensemble_of(features.matrices).learn(np.arange(len(usable)), usable["gold_rank"])
     if not ensemble.taught.any():
         raise AlhelpersError(
             f"{read.path}: no item has both a right and a wrong candidate, so there is nothing to "
@@ -266,7 +340,8 @@ def _fault(stored: dict[str, Any]) -> str:
         return f"its `power` is {stored['power']}, which is not above 0 and finite"
     if not all(isinstance(name, str) for name in (*stored["types"].values(), *stored["own"])):
         return "a name in its `types` or `own` is no text"
-    if stored["weights"].keys() != {*stored["own"], *(VIEWS if stored["third_view"] else ())}:
+    views = [*VIEWS, *(BY_SITE if stored["format"] == 4 else ())] if stored["third_view"] else []
+    if stored["weights"].keys() != {*stored["own"], *views}:
         return "its `weights` are not those of its feature sets"
     for view, weights in stored["weights"].items():
         if not isinstance(weights, dict):
@@ -293,6 +368,9 @@ def _ranking(items: pd.DataFrame, scored: pd.DataFrame, power: float) -> pd.Data
         rank=ranks,
         score=scores - belief.per_parse(belief.max(scores)),
     )
+    if "log_p" in scored:  # which need not sum to 1
+        table["probability"] = np.exp(scored["log_p"].to_numpy())
+        table["derivation"] = scored["derivation"].array
     return table.iloc[np.lexsort((ranks, item))].reset_index(drop=True)
 
 

@@ -41,7 +41,7 @@ def _write_profiles(treebank: Treebank, ranking: pd.DataFrame, out: Path) -> Non
         scores = _scores(rows[rows["section"] == profile.name])
         writing.write_tables(path, {"score": scores}, schema)
         if profile.name in treebank.forests:
-            _unpack(profile, Profile(path, profile.name))
+            _unpack(profile, Profile(path, profile.name), rows[rows["section"] == profile.name])
 
 
 def _scores(rows: pd.DataFrame) -> Iterator[writing.Row]:
@@ -50,8 +50,8 @@ def _scores(rows: pd.DataFrame) -> Iterator[writing.Row]:
         yield key | {"learner": "alhelpers", "rank": row.rank, "score": f"{row.score:.6f}"}
 
 
-def _unpack(source: Profile, copy: Profile) -> None:
-    """A score belongs to a result. So the copy lists a forest's trees, in place of the forest."""
+def _unpack(source: Profile, copy: Profile, ranked: pd.DataFrame) -> None:
+    """A score belongs to a result. So the copy lists a forest's ranked trees, in its place."""
     annotations = read_annotations(source)
     preferred = preferred_derivations(source, annotations)
     stored = {}
@@ -61,7 +61,13 @@ def _unpack(source: Profile, copy: Profile) -> None:
     results: list[writing.Row] = []
     readings, places = {}, {}
     for parse_id, forest in stream_forests(source):
-        texts = forest.derivations(tokens=True) if forest.count <= MAX_PARSES else []
+        if forest.count <= MAX_PARSES:
+            texts = forest.derivations(tokens=True)
+        else:
+            best = (
+                ranked[ranked["parse_id"] == parse_id].sort_values("result").get("derivation", ())
+            )
+            texts = [forest.find(trees.read_derivation(text), tokens=True) for text in best]
         if parse_id in preferred:
             place = trees.find(preferred[parse_id], list(map(trees.read_derivation, texts)))
             places[parse_id] = len(texts) if place is None else place

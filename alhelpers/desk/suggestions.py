@@ -65,7 +65,9 @@ class Suggestions:
             + (f"{cost:.0f} decisions" if in_decisions else f"{cost:,.4g} in the table's `cost`"),
         ]
         if self.table.empty:
-            rivals = f"2 to {MAX_PARSES} parses" if in_decisions else "several candidates"
+            rivals = (
+                f"2 to {MAX_PARSES} parses, or a forest," if in_decisions else "several candidates"
+            )
             lines[-1] = f"Suggested: 0 sentences, since no open item has {rivals} to choose from."
         elif in_decisions:
             batch, whole = (own["parses"] <= FEW for own in (self.table, self.treebank.ambiguous))
@@ -126,7 +128,7 @@ def suggest(
         check_target(target)
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
-    treebank = as_corpus(corpus)
+    treebank = as_corpus(corpus).uncapped
     if isinstance(treebank, Treebank):  # the race says nothing about tables of candidates
         encoder = encoder or usual()
     advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder)

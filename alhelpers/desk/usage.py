@@ -65,12 +65,16 @@ def joined(usages: Iterable[Usage]) -> Usage:
 def _in_section(treebank: Treebank, rows: pd.DataFrame) -> Usage:
     code = cache.code_version("alhelpers.corpus", __name__)
     annotated = rows[["parse_id", "gold_rank", "text"]].to_numpy().tolist()
-    entry = cache.entry("usage", code, treebank.digests[rows["section"].iloc[0]], annotated)
+    entry = cache.entry("usage", code, treebank.keys[rows["section"].iloc[0]], annotated)
     if (usage := cache.load(entry)) is None:
         sentences = []
         for label, results in treebank.results(rows, tokens=True):
-            parse, text = Parse(results[rows["gold_rank"][label]]), rows["text"][label]
-            sentences.append(in_sentence(parse.derivation, Words.of([parse], text), text))
+            gold, text = rows["gold_rank"][label], rows["text"][label]
+            if results:
+                parse = Parse(results[gold])
+                sentences.append(in_sentence(parse.derivation, Words.of([parse], text), text))
+            else:
+                sentences.append(in_sentence(gold.tree, Words([gold.tree], text), text))
         usage = joined(sentences)
         cache.save(entry, usage)
     return usage

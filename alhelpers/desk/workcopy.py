@@ -16,11 +16,12 @@ from alhelpers.corpus import saves, writing
 from alhelpers.corpus.annotations import REJECTED
 from alhelpers.corpus.discriminants import for_fftb
 from alhelpers.corpus.forests import stream_forests
+from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import OPEN, TABLES, Save
 from alhelpers.corpus.sections import WORKING_COPY
 from alhelpers.corpus.treebank import read_treebank
-from alhelpers.corpus.trees import read_derivation
+from alhelpers.corpus.trees import Tree, read_derivation
 from alhelpers.corpus.writing import Row
 from alhelpers.desk.origin import FORMAT as FORMAT
 from alhelpers.desk.origin import Origin
@@ -36,7 +37,7 @@ class WorkingCopy:
     anything has.
     """
 
-    def __init__(self, source: str | Path, path: str | Path):
+    def __init__(self, source: str | Path, path: str | Path, grammar: str | Grammar = ""):
         self.path, source = (Path(p).expanduser().resolve() for p in (path, source))
         new = not (self.path / WORKING_COPY).is_file()
         if new:
@@ -63,7 +64,7 @@ class WorkingCopy:
                 "shut down its kernel."
             ) from None
         try:
-            self.treebank = read_treebank(self.path)
+            self.treebank = read_treebank(self.path, grammar).uncapped
             self.source: Path | None = source
             if source == self.path:
                 places = origin.places(self.path)
@@ -90,14 +91,19 @@ class WorkingCopy:
         result_id: int,
         decisions: Sequence[Row],
         started: datetime | None = None,
+        tree: Tree | None = None,
     ) -> None:
-        """Record that the annotator accepted a parse."""
+        """Record that the annotator accepted a parse. In a large forest, that is the `tree`."""
         rows = {"tree": [{"t-active": 1}], "preference": [{"result-id": result_id}]}
         if section in self.treebank.forests:
             ((_, forest),) = stream_forests(self.treebank.profiles[section], {parse_id})
-            trees = [read_derivation(text) for text in forest.derivations()]
-            decisions = for_fftb(decisions, trees, result_id)
-            chosen: Any = {"result-id": 0, "derivation": forest.derivations(tokens=True)[result_id]}
+            if tree:
+                written = forest.find(tree, tokens=True)
+            else:
+                typed = forest.derivations(types=self.treebank.types.get(section))
+                decisions = for_fftb(decisions, list(map(read_derivation, typed)), result_id)
+                written = forest.derivations(tokens=True)[result_id]
+            chosen: Any = {"result-id": 0, "derivation": written}
             rows |= {"preference": [chosen], "result": [chosen]}
         self.put(section, parse_id, self._signed(section, started, decision=decisions, **rows))
 

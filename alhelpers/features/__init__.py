@@ -5,6 +5,9 @@ A feature set is a function from a `Parse` to names, or to a mapping from names 
 spreads that over the cores, and `packing` stores the result so that it is quick to score. `chains`
 does the same for a table of candidates, which brings its features with it. `phrases` is a
 fourth view: it gives words roles, an `encoder` gives them vectors, and `encoded` holds the two.
+
+Where a corpus has forests too large to list, `unfolding` makes a `hypergraph` of each sentence,
+`sites` has the templates for one hyperedge, and `forests` counts them into the matrices of `local`.
 """
 
 import lazy_loader

@@ -28,13 +28,16 @@ def local_trees(derivation: Tree, deep: bool = False) -> Iterator[tuple[list[str
         below = " ".join([child.label for child in daughters]) or f'"{node.form}"'
         rules_alone = bool(daughters) and all(child.children for child in daughters)
         all_match = deep and above[0] == "^" and not rules_alone
-        yield _names(above if all_match else above[-_ANCESTORS:], node.label, below), rules_alone
+        yield (
+            local_tree(above if all_match else above[-_ANCESTORS:], node.label, below),
+            rules_alone,
+        )
         above = (*above[-_ANCESTORS:], node.label)
         pending += [(child, above) for child in node.children]
 
 
 @remembered
-def _names(above: tuple[str, ...], node: str, below: str) -> list[str]:
+def local_tree(above: tuple[str, ...], node: str, below: str) -> list[str]:
     if any(character in below[1:-1] for character in '"\\\r\n'):  # the format has no escapes
         return []
     names = (

@@ -34,7 +34,7 @@ def by_node(derivation: Tree) -> list[tuple[Sequence[Tree], list[str]]]:
         rule, heads, last = node.label, [], first - 1
         for place, child in enumerate(node.children):
             if place == 1:
-                found.append((node.children, _joint(rule, words[last], words[last + 1])))
+                found.append((node.children, at_joint(rule, words[last], words[last + 1])))
             head, last = visit(child, last + 1)
             heads.append(head)
         head = heads.pop(_head_place(rule))
@@ -45,7 +45,7 @@ def by_node(derivation: Tree) -> list[tuple[Sequence[Tree], list[str]]]:
             found.append(([head, other], _dependency(head.entry, rule, other.entry, distance)))
         if node.start >= 0:
             edges = words[first - 1], words[first], words[last], words[last + 1]
-            found.append(([node], _edges(rule, *edges, min(last - first, _FAR))))
+            found.append(([node], at_edges(rule, *edges, min(last - first, _FAR))))
         return head, last
 
     top, _ = visit(derivation, 1)
@@ -69,7 +69,7 @@ def _dependency(head: str, rule: str, dependent: str, distance: int) -> list[str
 
 
 @remembered
-def _edges(rule: str, before: str, first: str, last: str, after: str, reach: int) -> list[str]:
+def at_edges(rule: str, before: str, first: str, last: str, after: str, reach: int) -> list[str]:
     return [
         f"edge: {rule} after {before}",
         f"edge: {rule} from {first}",
@@ -79,5 +79,5 @@ def _edges(rule: str, before: str, first: str, last: str, after: str, reach: int
     ]
 
 
-def _joint(rule: str, left: str, right: str) -> list[str]:
+def at_joint(rule: str, left: str, right: str) -> list[str]:
     return [f"edge: {rule} joins after {left}", f"edge: {rule} joins before {right}"]

@@ -17,9 +17,11 @@ from alhelpers import cache, parts
 from alhelpers.corpus import Candidates, Corpus, Treebank
 from alhelpers.corpus.base import USABLE
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import chains, extraction, packing, phrases
+from alhelpers.features import chains, extraction, packing, phrases, sites
 from alhelpers.features.encoded import EXPERT, Matrix
 from alhelpers.features.encoder import NONE, Encoder
+from alhelpers.features.forests import BY_SITE, Forests
+from alhelpers.features.local import Listed
 from alhelpers.features.views import VIEWS, FeatureSet
 
 FeatureSets = Mapping[str, FeatureSet]
@@ -31,6 +33,11 @@ class Vocabulary:
 
     text: str  # the names as JSON: a million short strings would be slow to load
     column: np.ndarray
+
+    @classmethod
+    def of(cls, names: list[str]) -> "Vocabulary":
+        """With a column for each."""
+        return cls(json.dumps(names), np.arange(len(names)))
 
     @cached_property
     def names(self) -> list[str]:
@@ -76,10 +83,14 @@ def features_of(
     """
     parts.check_names(own or {})
     items = corpus.having(USABLE) if items is None else items
-    if encoder in ("", NONE):
-        return _counted(corpus, items, jobs, own)
-    found = Encoder.named(encoder)  # first, so that a wrong name does not wait for the counting
+    # First, so that a wrong name does not wait for the counting.
+    found = None if encoder in ("", NONE) else Encoder.named(encoder)
+    if has_large(corpus):
+        assert isinstance(corpus, Treebank)
+        return forest_features(corpus, items, jobs, own, found)
     features = _counted(corpus, items, jobs, own)
+    if not found:
+        return features
     if EXPERT in features.matrices:
         raise AlhelpersError(
             f"{corpus.path}: a feature set is named {EXPERT!r}. Give it another name."
@@ -87,11 +98,48 @@ def features_of(
     return features | encoded_features(corpus, items, found, jobs)
 
 
+def has_large(corpus: Corpus) -> bool:
+    """Whether it offers a forest that is too large to list."""
+    return isinstance(corpus, Treebank) and bool(corpus.ambiguous["packed"].any())
+
+
+def forest_features(
+    treebank: Treebank,
+    items: pd.DataFrame,
+    jobs: int,
+    own: FeatureSets | None = None,
+    encoder: Encoder | None = None,
+    types: phrases.Types = None,
+) -> Features:
+    """The exact experts, and for the listed sentences those that need whole parses."""
+    whole, found = treebank.ambiguous, Forests.of(treebank, jobs, types)
+    made = {"config": found.by_configuration(sites.config)}
+    made |= {name: found.by_site(template) for name, template in BY_SITE.items()}
+    if encoder:
+        made[EXPERT] = found.encoded(encoder)
+    matrices = {name: matrix for name, (matrix, _) in made.items()}
+    vocabularies = {name: Vocabulary.of(names) for name, (_, names) in made.items()}
+    lists = _counted(treebank, whole[~whole["packed"]], jobs, own)
+    row = np.where(whole["packed"], -1, np.cumsum(~whole["packed"]) - 1)
+    for name, packed in lists.matrices.items():
+        if name in (own or {}) and name in made:
+            raise AlhelpersError(
+                f"{treebank.path}: on large forests, {name!r} is the name of an exact expert. Give "
+                "your feature set another."
+            )
+        if name not in made:
+            matrices[name] = Listed(*found.shared, packed, row)
+            vocabularies[name] = lists.vocabularies[name]
+    rows = whole.index.get_indexer(items.index)
+    taken = {name: matrix.take(rows) for name, matrix in matrices.items()}
+    return Features(taken, vocabularies, lists.unreadable, encoder)
+
+
 def encoded_features(
     corpus: Corpus, items: pd.DataFrame, encoder: Encoder, jobs: int, types: phrases.Types = None
 ) -> Features:
     matrix, roles = phrases.encoded_of(corpus, items, encoder, jobs, types)
-    vocabulary = Vocabulary(json.dumps(roles), np.arange(len(roles)))
+    vocabulary = Vocabulary.of(roles)
     return Features({EXPERT: matrix}, {EXPERT: vocabulary}, {}, encoder)
 
 
@@ -112,14 +160,13 @@ def _counted(corpus: Corpus, items: pd.DataFrame, jobs: int, own: FeatureSets | 
     matrices, vocabularies, rows = {}, {}, corpus.rows_of(items)
     for name, (values, names) in corpus.values.items():
         matrices[name], varying = chains.pack(values[rows], items["parses"].to_numpy())
-        kept = json.dumps([names[j] for j in varying])
-        vocabularies[name] = Vocabulary(kept, np.arange(len(varying)))
+        vocabularies[name] = Vocabulary.of([names[j] for j in varying])
     return Features(matrices, vocabularies, {})
 
 
 def check_telling(corpus: Corpus, features: Features) -> Features:
     """A feature that is the same for all of an item's candidates cannot rank them."""
-    if corpus.ambiguous.empty:
+    if corpus.ambiguous.empty or has_large(corpus):
         return features
     blank = [name for name, matrix in features.matrices.items() if not len(matrix.column)]
     if len(blank) == len(features.matrices):
@@ -145,9 +192,10 @@ def extract_features(
 ) -> Features:
     """The features of `treebank.sentences`, or of some rows of `treebank.items`."""
     items = treebank.having(USABLE) if items is None else items
-    ambiguous = treebank.ambiguous  # annotated or not, so that annotating keeps the cache
+    # Annotated or not, so that annotating keeps the cache.
+    ambiguous = treebank.ambiguous.query("not packed")
     # A row is known by its content. A section's name and an item's row label may both change.
-    key = ambiguous["section"].map(treebank.digests).tolist(), ambiguous["parse_id"].tolist()
+    key = ambiguous["section"].map(treebank.keys).tolist(), ambiguous["parse_id"].tolist()
     entry = extraction.entry("features", feature_sets, key)
     if (built := cache.load(entry)) is None:
         built = _build(treebank, ambiguous, jobs, feature_sets)

@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from alhelpers import cache
 from alhelpers.corpus import Candidates, Corpus, Parse, Tree, Treebank
-from alhelpers.corpus.names import retyped
 from alhelpers.corpus.parses import Result
+from alhelpers.corpus.trees import retyped
 from alhelpers.corpus.words import Words
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import chains, counts, extraction, packing
@@ -50,7 +50,7 @@ def encoded_of(
     assert isinstance(corpus, Treebank)
     whole = corpus.items[corpus.items["stored"] > 1]  # annotated or not, which keeps the cache
     key = (
-        whole["section"].map(corpus.digests).tolist(),
+        whole["section"].map(corpus.keys).tolist(),
         whole[["parse_id", "text"]].to_csv(index=False),
     )
     code = extraction.version(), cache.code_version("alhelpers.corpus")

@@ -43,7 +43,8 @@ class Contextual(LogLinear):
     weight = WEIGHT
 
     def __init__(self, encoded: Encoded, variance: float = VARIANCE, tolerance: float = TOLERANCE):
-        self.encoded, self.lookups = encoded, Lookups(Projection.of(encoded.vectors))
+        self.encoded, self.projection = encoded, Projection.of(encoded.vectors)
+        self.lookups = Lookups(self.projection)
         super().__init__(encoded.cells, variance, tolerance)
 
     def predict(self, sentences: np.ndarray, matrix: Any = None) -> Distribution:

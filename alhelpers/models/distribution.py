@@ -28,6 +28,11 @@ class Distribution:
         scores = shape.log_p - shape.per_parse(shape.max(shape.log_p))
         return cls(scores - shape.per_parse(logs(shape.sum(exps(scores)))), shape.parses)
 
+    @property
+    def size(self) -> int:
+        """How many priorities `best` takes."""
+        return len(self.log_p)
+
     @cached_property
     def starts(self) -> np.ndarray:
         return np.cumsum(self.parses) - self.parses
@@ -46,8 +51,18 @@ class Distribution:
     def per_parse(self, values: np.ndarray) -> np.ndarray:
         return np.repeat(values, self.parses)
 
+    def each(self) -> list["Distribution"]:
+        """Sentence by sentence."""
+        return [
+            Distribution(own, np.array([len(own)])) for own in np.split(self.log_p, self.starts[1:])
+        ]
+
     def entropy(self) -> np.ndarray:
         return -self.sum(self.p * self.log_p)
+
+    def top(self) -> np.ndarray:
+        """The probability of each sentence's best parse."""
+        return self.max(self.p)
 
     def is_best(self) -> np.ndarray:
         return self.log_p >= self.per_parse(self.max(self.log_p)) - _TIE

@@ -1,7 +1,6 @@
 """The ensemble: one model for each feature set, and their product (section 2)."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,16 +37,23 @@ class Ensemble:
         variance: float = VARIANCE,
         models: Mapping[str, Model] | None = None,
     ):
-        self.matrices, self._models = dict(matrices), {}
-        for name, matrix in matrices.items():
-            usual = (
-                Contextual if isinstance(matrix, Encoded) else partial(LogLinear, variance=variance)
-            )
-            self._models[name] = (models or {}).get(name, usual)(matrix)
+        self.matrices = dict(matrices)
+        self._models: dict[str, Any] = {
+            name: self._member(matrix, variance, (models or {}).get(name))
+            for name, matrix in matrices.items()
+        }
         self.weights = {name: _weight(self._models[name], m) for name, m in matrices.items()}
         self._seen = dict.fromkeys(matrices, 0)
         self.sentences = self.gold = np.zeros(0, np.int64)
         self.taught = np.zeros(0, bool)  # which of those have a right parse and a wrong one
+
+    def _member(self, matrix: Matrix, variance: float, model: Model | None) -> Learner:
+        if model:
+            return model(matrix)
+        return Contextual(matrix) if isinstance(matrix, Encoded) else LogLinear(matrix, variance)
+
+    def _teaches(self, gold: np.ndarray, sentences: np.ndarray) -> np.ndarray:
+        return teaches(gold, self.first.parses(sentences))
 
     @property
     def first(self) -> Packed:
@@ -66,7 +72,7 @@ class Ensemble:
 
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> "Ensemble":
         new, gold = np.asarray(sentences, np.int64), as_gold(gold)
-        self.taught = np.concatenate([self.taught, teaches(gold, self.first.parses(new))])
+        self.taught = np.concatenate([self.taught, self._teaches(gold, new)])
         self.sentences = np.concatenate([self.sentences, new])
         self.gold = np.concatenate([self.gold, gold])
         return self
@@ -101,12 +107,16 @@ class Ensemble:
         self, sentences: np.ndarray, matrices: Mapping[str, Packed] | None = None
     ) -> dict[str, Distribution]:
         singles = {name: self.predict(name, sentences, matrices) for name in self.matrices}
-        return singles | {"product": product([*singles.values()], weights=[*self.weights.values()])}
+        return singles | {"product": self.product([*singles.values()])}
+
+    def product(self, singles: Sequence[Distribution], power: float = 1.0) -> Distribution:
+        """Of every member's prediction, in order."""
+        return product(singles, power, [*self.weights.values()])
 
 
 def _weight(model: Any, matrix: Matrix) -> float:
     """In the product."""
-    return model.weight if isinstance(matrix, Encoded) else 1.0
+    return 1.0 if isinstance(matrix, Packed) else model.weight
 
 
 def _is_whole(guess: Any, parses: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """Which of each sentence's parses are right.
 
 `gold` has an entry for each sentence: the place of its one right parse, or else a tuple of places.
-That may be empty.
+That may be empty. In a forest too large to list, it is an object that holds the tree.
 """
 
 from collections.abc import Iterable
@@ -21,10 +21,17 @@ def as_gold(gold: Iterable[Any]) -> np.ndarray:
     """An array of integers if each sentence has one right parse, and else of tuples."""
     if isinstance(gold, np.ndarray) and gold.dtype != object:
         return gold.astype(np.int64)
-    each = [places(entry) for entry in gold]
+    given = list(gold)
+    if _has_trees(given):
+        return np.fromiter(given, object, len(given))
+    each = [places(entry) for entry in given]
     if all(len(own) == 1 for own in each):
         return np.array(each, np.int64).ravel()
     return np.fromiter(each, object, len(each))
+
+
+def _has_trees(gold: Any) -> bool:
+    return getattr(gold, "dtype", object) != np.int64 and any(hasattr(own, "tree") for own in gold)
 
 
 def is_right(gold: Iterable[Any], parses: np.ndarray) -> np.ndarray:
@@ -41,6 +48,8 @@ def is_right(gold: Iterable[Any], parses: np.ndarray) -> np.ndarray:
 
 
 def count_right(gold: Iterable[Any], parses: np.ndarray) -> np.ndarray:
+    if _has_trees(gold := as_gold(gold)):
+        return np.ones(len(parses), int)
     return np.add.reduceat(is_right(gold, parses), np.cumsum(parses) - parses, dtype=int)
 
 

@@ -1,8 +1,11 @@
 """The ambiguities that a sentence leaves open: how each feature varies among its likely parses."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
+from alhelpers.features.local import Local
 from alhelpers.features.packing import MEMBER, PATTERN, Packed, member_patterns, units
 from alhelpers.models import kernels
 from alhelpers.models.distribution import Distribution
@@ -33,6 +36,29 @@ class Ambiguities:
         below, above = (self.matrix.bounds[measured].T - mean[measured]) / self._unit
         variance[self._measured] = np.maximum(-below * above, 0)
         return sparse.csr_array((variance, *self._indices), (len(rows), len(self.matrix.size)))
+
+
+class ForestAmbiguities:
+    """The same from a forest's marginals."""
+
+    def __init__(self, matrix: Local):
+        self.matrix = matrix
+
+    def variances(self, belief: Any) -> sparse.csr_array:
+        likely = np.flatnonzero(belief.marginals > 1e-4)  # the others are most, and add nothing
+        parts = self.matrix.parts_of(self.matrix.rows)[likely]
+        cells = belief.marginals[likely], parts, np.searchsorted(likely, belief.graph.bounds)
+        shape = len(belief.forests), self.matrix.counts.shape[0]
+        mean = sparse.csr_array(cells, shape) @ self.matrix.counts
+        fraction = mean.data - np.floor(mean.data)
+        mean.data = fraction * (1 - fraction)
+        return mean
+
+
+def ambiguities_of(matrix: Packed | Local) -> Ambiguities | ForestAmbiguities:
+    if isinstance(matrix, Local):
+        return ForestAmbiguities(matrix)
+    return Ambiguities(distinct_columns(matrix))
 
 
 def distinct_columns(matrix: Packed) -> Packed:

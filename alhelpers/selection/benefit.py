@@ -10,10 +10,11 @@ import numpy as np
 from numpy import ndarray
 
 from alhelpers.features.encoded import Encoded
-from alhelpers.models.distribution import CALIBRATED, Distribution, product
+from alhelpers.features.local import Local
+from alhelpers.models.distribution import CALIBRATED, Distribution
 from alhelpers.models.ensemble import Ensemble
 from alhelpers.models.kernels import kernel
-from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
+from alhelpers.selection.ambiguity import ambiguities_of
 from alhelpers.selection.cost_model import expected_costs
 from alhelpers.selection.pool import Method, Pool, whole_pool
 
@@ -56,14 +57,14 @@ def assisted_costs(belief: Distribution) -> ndarray:
 def believe(ensemble: Ensemble, rows: ndarray, power: float = 0) -> Distribution:
     """The product, raised to `power`: by default to that which makes it calibrated."""
     singles = [ensemble.predict(name, rows) for name in ensemble.matrices]
-    return product(singles, power or ensemble.calibration, [*ensemble.weights.values()])
+    return ensemble.product(singles, power or ensemble.calibration)
 
 
 def _frugal(
     cost: bool, words: bool, tempered: bool, common: bool, diverse: bool, pool: Pool
 ) -> ndarray:
     belief = believe(pool.ensemble, np.arange(len(pool.sentences)), POWER if tempered else 1.0)
-    worth = 1 - belief.max(belief.p)  # the chance that the top parse is wrong
+    worth = 1 - belief.top()  # the chance that the top parse is wrong
     if cost:
         expected = expected_costs(pool, words)
         worth /= expected * np.sqrt(expected)  # the power 1.5, rounded alike everywhere
@@ -71,10 +72,10 @@ def _frugal(
 
 
 def _thrift(cost: bool, tempered: bool, common: bool, diverse: bool, pool: Pool) -> ndarray:
-    encoded = any(isinstance(matrix, Encoded) for matrix in pool.ensemble.matrices.values())
-    power = pool.ensemble.calibration if encoded else CALIBRATED  # which is thrift-lm, or thrift
+    other = any(isinstance(matrix, Encoded | Local) for matrix in pool.ensemble.matrices.values())
+    power = pool.ensemble.calibration if other else CALIBRATED  # for the paper's three experts
     belief = believe(pool.ensemble, np.arange(len(pool.sentences)), power if tempered else 1.0)
-    worth = 1 - belief.max(belief.p)
+    worth = 1 - belief.top()
     if cost:
         worth /= np.sqrt(assisted_costs(belief))
     return _by_benefit(pool, belief, worth, common, diverse)
@@ -86,7 +87,7 @@ def _by_benefit(
     """Scores that pick a batch greedily, by each row's `worth` times its benefit to the pool."""
     ensemble = pool.ensemble
     if "ambiguities" not in pool.memo:
-        pool.memo["ambiguities"] = Ambiguities(distinct_columns(ensemble.first))
+        pool.memo["ambiguities"] = ambiguities_of(ensemble.first)
     ambiguities = pool.memo["ambiguities"]
     variance = ambiguities.variances(belief)
     cells = variance.indptr, variance.indices, variance.data

@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from alhelpers.errors import AlhelpersError
+from alhelpers.models.distribution import Distribution
 from alhelpers.models.kernels import logs
 from alhelpers.selection.pool import Method, Pool, whole_pool
 
@@ -27,15 +29,15 @@ def lowest_best_probability(model: str) -> Method:
 
 
 def _doubt(model: str, pool: Pool) -> np.ndarray:
-    distribution = pool.predict(model)
-    return -distribution.max(distribution.p)
+    return -pool.predict(model).top()
 
 
 def vote_entropy(pool: Pool) -> np.ndarray:
     """Fixed query-by-committee (Argamon-Engelson and Dagan, 1999)."""
     # One draw serves all members, or parses that none can tell apart would pass for disagreement.
-    priority = pool.rng.random(pool.parses.sum())
-    votes = np.array([member.best(priority) for member in pool.committee()])
+    members = pool.committee()
+    priority = pool.rng.random(members[0].size)
+    votes = np.array([member.best(priority) for member in members])
     agreeing = np.sort((votes[:, None] == votes[None]).mean(axis=0), axis=0)
     most = np.clip(pool.parses, 2.0, max(len(votes), 2))
     return -np.mean([logs(share) for share in agreeing], axis=0) / logs(most)
@@ -44,6 +46,8 @@ def vote_entropy(pool: Pool) -> np.ndarray:
 def kl_to_the_mean(pool: Pool) -> np.ndarray:
     """The members' mean divergence from their mean (McCallum and Nigam, 1998)."""
     members = pool.committee()
+    if not isinstance(members[0], Distribution):
+        raise AlhelpersError("kl-mean needs listed parses, and some forests here are too large.")
     log_mean = logs(np.mean([member.p for member in members], axis=0))
     return np.mean([m.sum(m.p * (m.log_p - log_mean)) for m in members], axis=0)
 

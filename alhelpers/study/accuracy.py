@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from alhelpers.features import chains
+from alhelpers.models.forests import Belief, path_of
 from alhelpers.models.gold import count_right
 from alhelpers.models.loglinear import VARIANCE, LogLinear
 from alhelpers.selection.benefit import believe
@@ -48,12 +50,25 @@ def cross_validate(data: Dataset, jobs: int) -> statistics.Estimate | None:
     return statistics.Estimate(value, max(low, 0.0), min(high, 100.0))
 
 
-def held_out(data: Dataset, fold: int) -> dict[int, np.ndarray]:
-    """By row of one fold, the calibrated probabilities of its parses, learnt from the others."""
+def held_out(data: Dataset, fold: int) -> dict[int, Any]:
+    """By row of one fold, the calibrated probabilities of its parses, learnt from the others.
+
+    A large forest has those of its preferred and its best tree, by tree.
+    """
     held = data.folds(0) == fold
     rows, others = np.flatnonzero(held), np.flatnonzero(~held)
     belief = believe(data.ensemble().learn(others, data.gold[others]), rows)
+    if isinstance(belief, Belief):
+        return dict(zip(rows.tolist(), map(_judged, belief.each(), data.gold[rows]), strict=True))
     return dict(zip(rows.tolist(), np.split(belief.p, belief.starts[1:]), strict=True))
+
+
+def _judged(belief: Belief, gold: Any) -> Any:
+    (forest,) = belief.forests
+    if forest.listed:
+        return np.exp(belief.log_p)
+    paths = path_of(forest, gold).tolist(), next(belief.best_first())[1]
+    return dict(zip(map(forest.tree, paths), np.exp(belief.log_p_of(paths)), strict=True))
 
 
 def with_monolithic(data: Dataset) -> Dataset:

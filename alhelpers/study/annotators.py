@@ -8,10 +8,12 @@ returns that parse's place as a third number.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from alhelpers.models.forests import Belief, path_of
+from alhelpers.models.inference import best_first
 from alhelpers.models.kernels import exps
 
 
@@ -54,6 +56,48 @@ class Task:
     def _ranking(self) -> np.ndarray:
         # Ties are drawn, since a parser's own order may favour the preferred parse.
         return np.lexsort((self.rng.random(len(self.log_p)), -self.log_p.round(9)))
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Those of a forest that have only these sites. It stands where a list has a mask."""
+
+    sites: np.ndarray
+
+    def __and__(self, other: "Trees") -> "Trees":
+        return Trees(self.sites & other.sites)
+
+    def __getitem__(self, tree: frozenset[int]) -> bool:
+        return bool(self.sites[list(tree)].all())
+
+
+class ForestTask:
+    """A `Task` for `recorded`, `assisted` and `in_order`. A tree is the set of its sites."""
+
+    def __init__(self, gold: Any, cost: int, belief: Belief, rng: np.random.Generator, record: Any):
+        (self._forest,), self.cost = belief.forests, cost
+        self._scores = belief.scores + 1e-9 * rng.random(belief.size)  # ties are drawn
+        self.gold = self._tree(path_of(self._forest, gold))
+        # A decision that rules out the preferred tree was made on other parses.
+        kept = (Trees(self._forest.keeping(decision)) for decision in record)
+        self.decisions = [own for own in kept if own[self.gold]]
+
+    def all_parses(self) -> Trees:
+        return Trees(np.ones(len(self._forest.spans), bool))
+
+    def best(self, left: Trees) -> frozenset[int]:
+        scores = np.where(left.sites[self._forest.site], self._scores, -np.inf)
+        return self._tree(next(best_first(self._forest.graph, scores))[1])
+
+    def _tree(self, path: Any) -> frozenset[int]:
+        return frozenset(self._forest.site[list(path)].tolist())
+
+
+def task_of(gold: Any, cost: int, belief: Any, rng: np.random.Generator, record: Any) -> Any:
+    """For one sentence, with the ranker's `belief` about it."""
+    if isinstance(belief, Belief):
+        return ForestTask(gold, cost, belief, rng, record)
+    return Task(gold, cost, belief.log_p, rng, record)
 
 
 class Effort(NamedTuple):

@@ -13,6 +13,7 @@ from alhelpers.features import chains
 from alhelpers.features.encoded import Matrix
 from alhelpers.features.packing import Packed
 from alhelpers.models.ensemble import Ensemble, Model
+from alhelpers.models.forests import ensemble_of
 from alhelpers.models.gold import as_gold
 from alhelpers.models.loglinear import VARIANCE
 from alhelpers.study.annotators import Record
@@ -83,7 +84,7 @@ class Dataset:
     def ensemble(self, variance: float = VARIANCE) -> Ensemble:
         """The members, untrained."""
         members = {name: m for name, m in self.matrices.items() if name != MONOLITHIC}
-        return Ensemble(members, variance, self.models)
+        return ensemble_of(members, variance, self.models)
 
     def folds(self, seed: int) -> np.ndarray:
         """The fold of each sentence."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from alhelpers.errors import AlhelpersError
 from alhelpers.models import Ensemble
-from alhelpers.models.gold import count_right
+from alhelpers.models.gold import places
 from alhelpers.selection.benefit import believe
 from alhelpers.study.statistics import Estimate
 
@@ -109,14 +109,14 @@ def accuracies(
     """
     whole, *parts = (untrained() for _ in range(1 + _FOLDS))
     count, found, known = len(whole.first.rows), [], 0
-    some = count_right(gold, whole.first.parses(order)) > 0
+    some = np.array([len(places(own)) > 0 for own in gold])
     for size in sizes:
         whole.learn(order[known:size], gold[known:size])
         belief = believe(whole, np.setdiff1d(np.arange(count), order[:size]))
-        right, places = belief.max(belief.p).sum() * some[:size].mean(), np.arange(size)
+        right, turns = belief.top().sum() * some[:size].mean(), np.arange(size)
         for fold, part in enumerate(parts):
-            held = places % _FOLDS == fold
-            new = places[~held & (places >= known)]
+            held = turns % _FOLDS == fold
+            new = turns[~held & (turns >= known)]
             part.learn(order[new], gold[new])
             right += part.predict("product", order[:size][held]).credit(gold[:size][held]).sum()
         found.append(100 * right / count)

@@ -21,6 +21,8 @@ from alhelpers.study.dataset import Dataset
 _ENGINE = (
     "alhelpers.features.chains",
     "alhelpers.features.encoded",
+    "alhelpers.features.hypergraph",
+    "alhelpers.features.local",
     "alhelpers.features.packing",
     "alhelpers.models",
     "alhelpers.selection",

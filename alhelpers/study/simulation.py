@@ -12,7 +12,7 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.models import Ensemble
 from alhelpers.models.loglinear import VARIANCE
 from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
-from alhelpers.study.annotators import Annotator, Task, recorded
+from alhelpers.study.annotators import Annotator, recorded, task_of
 from alhelpers.study.dataset import Dataset
 
 WINDOW = 100  # sentences between two looks at the pool, for the signal in `stopping`
@@ -100,9 +100,9 @@ def _annotate(
     if annotator is recorded:  # who needs no model, so none is fitted
         return np.column_stack([cost, np.zeros_like(cost)]), answers
     guess, efforts = ensemble.predict("product", batch), []
-    for k, log_p in enumerate(np.split(guess.log_p, guess.starts[1:])):
-        done = annotator(Task(answers[k], cost[k], log_p, rng, train.records[batch[k]]))
-        if np.shape(done) == (3,) and done[-1] in range(len(log_p)):
+    for k, own in enumerate(guess.each()):
+        done = annotator(task_of(answers[k], cost[k], own, rng, train.records[batch[k]]))
+        if np.shape(done) == (3,) and done[-1] in range(train.sentences["parses"][batch[k]]):
             answers[k], done = done[-1], done[:2]
         if np.shape(done) != (2,) or not done[0] > 0 <= done[1]:
             raise AlhelpersError(

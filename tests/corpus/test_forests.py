@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from forests import RandomForest, one_word, udf, write_forests
+from forests import RandomForest, meets, one_word, udf, write_forests
 from profiles import snapshot
 
 from alhelpers import (
@@ -18,7 +18,6 @@ from alhelpers import (
     train,
 )
 from alhelpers.corpus import Parse
-from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.profile import Profile
@@ -74,6 +73,7 @@ def test_a_vast_forest_is_counted_and_left_out(tmp_path):
     treebank = read_treebank(write_forests(tmp_path / "p", *sentences))
     assert treebank.items["parses"].tolist()[:2] == [4, 2**40]
     assert treebank.left_out["over 500"] == 2
+    assert treebank.uncapped.left_out["over 500"] == 2  # since each of its trees is one chain
 
 
 def test_the_preferred_tree_is_found_by_its_names_or_left_out(tmp_path):
@@ -170,14 +170,6 @@ def test_a_forest_is_corrected_and_merged(half_done, tmp_path):
     assert len((merged.path / "result").read_text().splitlines()) == 16
 
 
-def meets(tree, kind, state, key, start, end):
-    """FFTB's rule, with entries for lexical types."""
-    names = [node.label for node in chains(tree).get((start, end), [])]
-    if kind == 7:
-        return "@".join(names) == key
-    return kind not in (2, 3) or (key in names) == (state in (1, 3))
-
-
 def test_annotating_saves_the_derivation_and_decisions_that_leave_it(half_done, tmp_path):
     before, saved, rng = snapshot(half_done), {}, Random(0)
     annotator = Annotator(half_done, tmp_path / "copy", jobs=1)
@@ -227,7 +219,7 @@ def test_a_forest_has_its_own_trees_and_no_others(tmp_path):
     for number, read in stream_forests(Profile(path, "p")):
         own = {tuple(shape(tree)) for tree in forests[number - 1].trees}
         for tree in (tree for forest in forests for tree in forest.trees[:20]):
-            assert read.has(tree) == (tuple(shape(tree)) in own)
+            assert bool(read.find(tree)) == (tuple(shape(tree)) in own)
 
 
 def test_forests_with_no_rivals_give_no_suggestion_and_can_be_checked(tmp_path):

@@ -7,11 +7,12 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from forests import one_word, write_forests
+from forests import one_word, rich, udf, write_forests
 from profiles import derivation, make
 
 import alhelpers
@@ -111,6 +112,24 @@ def test_suggest_and_the_panel_take_the_default_only_if_it_is_at_hand(
     assert all(said.endswith("with no encoder") for said in rankers("b", encoder="none"))
     monkeypatch.setattr(encoder, "DEFAULT", "never/downloaded")
     assert all(said.endswith("with no encoder") for said in rankers("c"))
+
+
+def test_a_large_forest_is_scored_as_its_trees_would_be_in_a_list(small, tmp_path):
+    write = partial(write_forests, text="w0 w1 w2 w3 w4 w5 w6")
+    made = [rich(1, 501, 900), *(rich(seed, 2, 30) for seed in range(6))]
+    path = write(tmp_path / "p", *((own.rows, udf(own.trees[0])) for own in made))
+    lists = write(tmp_path / "q", *((own.rows, udf(own.trees[0])) for own in made[1:]))
+    for corpus in path, lists:
+        alhelpers.train(corpus, jobs=1, encoder=SMALL).save(tmp_path / "ranker")
+        ranker = alhelpers.Ranker.load(tmp_path / "ranker")
+        assert ranker.expert.roles and len(ranker.rank(path, jobs=1).query("id == 1")) == 10
+    # The texts are the same, so the forests' cells must give what the lists' do.
+    renumbered = write(tmp_path / "r", *((own.rows, None) for own in [*made[1:], made[0]]))
+    packed, listed = ranker.rank(renumbered, jobs=1).query("id < 7"), ranker.rank(lists, jobs=1)
+    assert packed["probability"].to_numpy() == pytest.approx(listed["probability"], abs=1e-4)
+    why = alhelpers.explain(path, 1, jobs=1, encoder=SMALL)
+    first, second = why.parses["product"][:2]
+    assert why.features["effect"].sum() == pytest.approx(np.log(first / second), abs=1e-3)
 
 
 def test_forests_with_and_without_rivals(small, tmp_path):

@@ -11,7 +11,7 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from alhelpers.corpus import demo
+from alhelpers.corpus import demo, read_treebank
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import audit
 from alhelpers.desk.panel import view
@@ -67,6 +67,12 @@ class Panel(ipywidgets.VBox):
     def _apply(self, action: str, value: str) -> str:
         """Returns a line that says what was done."""
         annotator, narrowing = self.annotator, self.annotator.narrowing
+        if action == "choices":
+            self.lists.choices += view.CHOICES
+            return ""
+        self.lists.opened = int(value) if action == "options" else -1
+        if action != "options":
+            self.lists.choices = view.CHOICES
         if action == "undo":
             undone = annotator.undoes
             annotator.undo()
@@ -87,7 +93,11 @@ class Panel(ipywidgets.VBox):
         elif action == "audit":
             encoder = annotator.advisor.features.encoder
             name = encoder.name if encoder else ""
-            self.lists.audit = audit(annotator.copy.path, jobs=annotator.jobs, encoder=name)
+            self.lists.audit = audit(
+                read_treebank(annotator.copy.path, annotator.grammar),
+                jobs=annotator.jobs,
+                encoder=name,
+            )
             self.lists.audited = dict(annotator.advisor.annotated)
         elif action == "forecast":
             self._forecast(float(value or 0))
@@ -114,10 +124,12 @@ class Panel(ipywidgets.VBox):
         annotator = self.annotator
         item, narrowing = annotator.item, annotator.narrowing
         assert narrowing
-        result = annotator.parses[narrowing.shown].result.id
+        chosen = "the tree"
+        if not item["packed"]:
+            chosen = f"parse {annotator.parses[narrowing.shown].result.id}"
         getattr(annotator, action)()
         said = {
-            "accept": f"Saved parse {result} for item {item['id']}",
+            "accept": f"Saved {chosen} for item {item['id']}",
             "reject": f"Saved that no parse is right for item {item['id']}",
             "skip": f"Saved nothing for item {item['id']}",
         }

@@ -15,14 +15,17 @@ from alhelpers import paths
 from alhelpers.corpus import Tree
 from alhelpers.corpus.base import OPEN
 from alhelpers.corpus.discriminants import differences, marks
+from alhelpers.corpus.forests import Preferred
 from alhelpers.corpus.words import brief
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit
+from alhelpers.desk.forest_narrowing import ForestNarrowing
 from alhelpers.desk.glosses import Glosses, Legend
 from alhelpers.desk.narrowing import Narrowing
 from alhelpers.plots.drawing import Drawing, Name
 
 PAGE = 100  # rows of a list
+CHOICES, OPTIONS = 12, 6  # that a large forest shows at first: it may have thousands
 _TEMPLATE = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
 ).get_template("panel.html.j2")
@@ -34,6 +37,8 @@ class Lists:
 
     search: str = ""
     length: int = PAGE
+    choices: int = CHOICES
+    opened: int = -1  # the choice that shows all its options
     audit: Audit | None = None
     audited: dict[int, tuple[int, int]] = field(default_factory=dict)  # the annotations that it saw
 
@@ -42,7 +47,7 @@ def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
     narrowing = None if annotator.copy.closed else annotator.narrowing
     legend, glosses = _glosses(annotator, narrowing)
     if narrowing and glosses:
-        given |= _sentence(annotator, narrowing, glosses, lists.audit)
+        given |= _sentence(annotator, narrowing, glosses, lists)
     found = _found(annotator, lists.search)
     return _TEMPLATE.render(
         annotator=annotator,
@@ -97,35 +102,44 @@ def _merge_command(annotator: Annotator) -> str:
 
 
 def _sentence(
-    annotator: Annotator, narrowing: Narrowing, glosses: Glosses, audit: Audit | None
+    annotator: Annotator, narrowing: Narrowing, glosses: Glosses, lists: Lists
 ) -> dict[str, Any]:
+    audit, large = lists.audit, isinstance(narrowing, ForestNarrowing)
     item, shown, parses = annotator.item, narrowing.shown, annotator.parses
     tree, words = narrowing.derivations[shown], narrowing.words
     compared, rival = narrowing.previous, None
     if audit and item["status"] != OPEN:
         rows = audit.table[(audit.table[["section", "id"]] == item[["section", "id"]]).all(axis=1)]
         for row in rows[rows["rival"] != rows["preferred"]].itertuples():
-            rival = [parse.result.id for parse in parses].index(row.rival)
+            if isinstance(narrowing, ForestNarrowing):
+                rival = narrowing.number(Preferred(audit.rivals[row.section, row.id]))
+            else:
+                rival = [parse.result.id for parse in parses].index(row.rival)
             compared = rival if compared is None else compared
     changed: set[Name] = set()
     if compared is not None:
         found, holds = differences([tree, narrowing.derivations[compared]])
         changed = marks(d for d, own in zip(found, holds[0], strict=True) if own)
     attributes = dict.fromkeys(changed, 'class="changed"')
+    on_show = {(n.start, n.end, name) for n in tree.nodes() for name in (n.label, n.entry)}
     for k, (discriminant, (_, inside, _), *_) in enumerate(narrowing.questions()):
-        if narrowing.has(discriminant)[shown]:
+        if discriminant[:3] in on_show and narrowing.has(discriminant)[shown]:
             hint = f"Rule out, for “{inside}”: {glosses.legend.code(discriminant.name)}"
             attributes[discriminant[:3]] = (
                 f'class="open{" changed" if discriminant[:3] in changed else ""}" role="button" '
                 f'tabindex="0" data-action="no" data-value="{k}" data-hint="{escape(hint)}"'
             )
     before = glosses.dependencies(shown if compared is None else compared)
-    labelled = parses[shown].tree
+    labelled, choices, offered = parses[shown].tree, narrowing.choices(), []
+    for k, choice in enumerate(choices[: lists.choices] if large else choices):
+        options = choice.options[:OPTIONS] if large and k != lists.opened else choice.options
+        offered.append((choice._replace(options=options), len(choice.options) - len(options)))
     return {
         "item": item,
         "result": parses[shown].result.id,
-        "left": narrowing.remaining.tolist(),
-        "choices": [(choice, glosses.of(choice)) for choice in narrowing.choices()],
+        "forest": item["section"] in annotator.copy.treebank.forests,
+        "choices": [(own, glosses.of(own), hidden) for own, hidden in offered],
+        "more_choices": len(choices) - len(offered),
         "rival": rival,
         "changed": bool(changed),
         "derivation": _drawn(words.put_in(tree), attributes),
