@@ -87,6 +87,8 @@ class Unfolded:
         same, has = (left == start) & (right == end), np.array(named)[chain]
         if kind != CHAIN and not decision.yes:
             return ~(same & has)
+        if not (same & has).any():  # as for a span beyond the sentence, which nothing would cross
+            return np.zeros(len(same), bool)
         crosses = ((left < start) & (start < right) & (right < end)) | (
             (start < left) & (left < end) & (end < right)
         )

@@ -127,6 +127,12 @@ def test_a_list_has_the_features_of_its_parses_in_their_order(tmp_path):
             assert Counter(n for c in own for n in sites.ace(c)) == Counter(for_ace)
 
 
+def test_a_yes_beyond_the_sentence_keeps_no_tree(tmp_path):
+    ((forest, trees),) = read(tmp_path, [0])
+    top, unfolded = trees[0].children[0], unfold(forest, TYPES, None)[0]
+    assert not unfolded.keeping(Decision(1, 3, top.label, 0, top.end + 1)).any()
+
+
 def test_sentences_together_answer_as_each_alone(tmp_path):
     each = [unfold(forest, TYPES, None)[0] for forest, _ in read(tmp_path, range(8))]
     graph = join([own.graph for own in each])
