@@ -43,6 +43,8 @@ def extract(
     feature_sets: Mapping[str, FeatureSet] = VIEWS,
 ) -> Iterator[tuple[int, Spanned]]:
     """Yield (row label, features) for some rows of `treebank.items`."""
+    if items.empty:  # or an empty progress bar would show
+        return
     places = places_of(treebank, items)
 
     def tasks() -> Iterator[tuple]:
