@@ -111,7 +111,8 @@ class ForestNarrowing(Narrowing):
         entries = {chain.entry for chain in self.forest.chains if chain.entry == chain.labels[-1]}
         return [
             {**row, "d-type": ENTRY}
-            if (row["d-type"], row["d-key"] in entries) == (LEXICAL_TYPE, True)
+            if row["d-type"] == LEXICAL_TYPE
+            and row["d-key"] in entries
             and row["d-state"] in (YES, INFERRED_YES)
             else row
             for row in super().rows()
@@ -178,9 +179,8 @@ class ForestNarrowing(Narrowing):
         left, shown = self._left, self.shown
         shares, probabilities = left.shares.tolist(), left.probabilities.tolist()
         for span, own in self._spans.items():
-            if not (live := [k for k in own if shares[k]]) or not (
-                differing := self._differing(span)
-            ):
+            live = [k for k in own if shares[k]]
+            if not (differing := self._differing(span)):
                 continue
             alike: dict[frozenset, list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
             rest = [1.0, 1.0, 1.0]

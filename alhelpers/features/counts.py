@@ -44,7 +44,7 @@ def count_features(
 def tabulate(parses: Iterable[Iterable[str] | Mapping[str, float]]) -> Counts:
     """Count each parse's feature names, or take the values that it maps them to."""
     rows = [parse if isinstance(parse, list | Mapping) else list(parse) for parse in parses]
-    index: dict[str, int] = defaultdict(count().__next__)
+    index: dict[str, int] = numbering()
     features = np.fromiter(map(index.__getitem__, chain.from_iterable(rows)), np.int64)
     cells = features * len(rows) + np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     values = None
@@ -63,3 +63,8 @@ def tabulate(parses: Iterable[Iterable[str] | Mapping[str, float]]) -> Counts:
     patterns = np.frombuffer(b"".join(seen), table.dtype).reshape(len(seen), len(rows)).T
     names = list(index)
     return Counts([names[j] for j in varying.tolist()], pattern, patterns)
+
+
+def numbering() -> dict:
+    """Gives each new key the next number."""
+    return defaultdict(count().__next__)

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,10 @@ from alhelpers.corpus.parses import Result
 from alhelpers.corpus.words import Words
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import extraction, sites
+from alhelpers.features.counts import numbering
 from alhelpers.features.encoder import Encoder
 from alhelpers.features.local import Local, OverForests, Roles
-from alhelpers.features.unfolding import Configuration, Unfolded, numbering, unfold
+from alhelpers.features.unfolding import Configuration, Unfolded, unfold
 
 Named = tuple[Any, list[str]]  # a matrix, and the names of its columns
 BY_SITE = {"edges": sites.edges, "chains": sites.chains}
@@ -100,7 +102,7 @@ class Forests:
     def shared(self) -> tuple[Sequence[Unfolded], np.ndarray, str]:
         return self.base.forests, self.base.places, self.base.key
 
-    @property
+    @cached_property
     def _sites(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         sizes = np.array([len(own.spans) for own in self.base.forests])
         pairs = list(zip(self.base.forests, (np.cumsum(sizes) - sizes).tolist(), strict=True))

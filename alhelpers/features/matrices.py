@@ -2,11 +2,10 @@
 
 import json
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from alhelpers.corpus import Candidates, Corpus, Treebank
 from alhelpers.corpus.base import USABLE
 from alhelpers.errors import AlhelpersError
 from alhelpers.features import chains, extraction, packing, phrases, sites
+from alhelpers.features.counts import numbering
 from alhelpers.features.encoded import EXPERT, Matrix
 from alhelpers.features.encoder import NONE, Encoder
 from alhelpers.features.forests import BY_SITE, Forests
@@ -213,9 +213,7 @@ def extract_features(
 def _build(
     treebank: Treebank, items: pd.DataFrame, jobs: int, feature_sets: Mapping[str, FeatureSet]
 ) -> tuple[Any, ...]:
-    index: dict[str, dict[str, int]] = {
-        name: defaultdict(count().__next__) for name in feature_sets
-    }
+    index: dict[str, dict[str, int]] = {name: numbering() for name in feature_sets}
     sentences: dict[str, dict[int, Any]] = {name: {} for name in feature_sets}
     unreadable = {}
     for label, (spanned, faults) in extraction.extract(treebank, items, jobs, feature_sets):

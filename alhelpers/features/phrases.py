@@ -1,8 +1,6 @@
 """The encoder's view of a parse: its nodes, each with the words at its ends and at its split."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import count
 
 import joblib
 import numpy as np
@@ -101,7 +99,7 @@ def _of_treebank(treebank: Treebank, items: pd.DataFrame, jobs: int, types: Type
         for chunk in joblib.Parallel(jobs, backend="loky", return_as="generator")(tasks):
             read |= chunk
             bar.update(len(chunk))
-    index: dict[str, int] = defaultdict(count().__next__)
+    index: dict[str, int] = counts.numbering()
     parts, words, texts = [], [], []
     for found, pattern, tree, text in (read[label] for label in items.index):
         column = np.array([index[role] for role, _ in found], int)

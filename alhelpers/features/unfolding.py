@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import count, product
+from itertools import product
 from math import prod
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from alhelpers.corpus.forests import ENTRY as ENTRY_EDGE
 from alhelpers.corpus.forests import MAX_EDGES, Forest, Types
 from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.words import Words
+from alhelpers.features.counts import numbering
 from alhelpers.features.hypergraph import Hypergraph
 
 MAX_HYPEREDGES = 20 * MAX_EDGES  # real forests unfold to under three times their edges
@@ -240,11 +241,6 @@ def unfold(
     configurations, parts = list(work.configurations), np.array(work.configuration)
     vars(work).clear()  # its memos lie in cycles, and would linger
     return found, configurations, parts
-
-
-def numbering() -> dict:
-    """Gives each new key the next number."""
-    return defaultdict(count().__next__)
 
 
 def _check(hyperedges: int) -> None:

@@ -184,8 +184,9 @@ class ExactContextual(Exact):
         self, matrix: Roles, projection: Projection | None = None, weights: ndarray | None = None
     ):
         super().__init__(matrix, contextual.VARIANCE, weights)
-        known = matrix.vectors[np.isin(matrix.sentence, matrix.places)]
-        self.projection = projection or Projection.of(known)
+        if projection is None:
+            projection = Projection.of(matrix.vectors[np.isin(matrix.sentence, matrix.places)])
+        self.projection = projection
         self._words = lru_cache(2)(lambda own: self.projection(own.vectors))
         if weights is None:
             self.weights = np.zeros((len(matrix.size), len(self.projection.shift)), np.float32)

@@ -58,12 +58,12 @@ def held_out(data: Dataset, fold: int) -> dict[int, Any]:
     held = data.folds(0) == fold
     rows, others = np.flatnonzero(held), np.flatnonzero(~held)
     belief = believe(data.ensemble().learn(others, data.gold[others]), rows)
-    if isinstance(belief, Belief):
-        return dict(zip(rows.tolist(), map(_judged, belief.each(), data.gold[rows]), strict=True))
-    return dict(zip(rows.tolist(), np.split(belief.p, belief.starts[1:]), strict=True))
+    return dict(zip(rows.tolist(), map(_judged, belief.each(), data.gold[rows]), strict=True))
 
 
-def _judged(belief: Belief, gold: Any) -> Any:
+def _judged(belief: Any, gold: Any) -> Any:
+    if not isinstance(belief, Belief):
+        return belief.p
     (forest,) = belief.forests
     if forest.listed:
         return np.exp(belief.log_p)
