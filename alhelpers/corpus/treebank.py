@@ -16,7 +16,7 @@ from alhelpers.corpus.forests import Preferred, Types, stream_forests
 from alhelpers.corpus.grammar import Grammar, read_grammar
 from alhelpers.corpus.inventory import MAX_PARSES, REPARSE, TYPES
 from alhelpers.corpus.items import OVER, REASONS, UNMATCHED, read_section
-from alhelpers.corpus.parses import Result, stream_results
+from alhelpers.corpus.parses import MRSS, TREES, Result, stream_results
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import retyped
@@ -159,6 +159,9 @@ def of_profiles(path: str | Path, profiles: list[Profile], given: Types | None =
     for name in types:
         sections[name].missing.discard(TYPES)
     items = pd.DataFrame(rows).sort_values(["id", "section"], ignore_index=True)
+    listing = set(items["section"][(items["stored"] > 0) & ~items["packed"]])
+    for name in set(forests) - listing if listing else ():  # only listed parses need these
+        sections[name].missing.difference_update((TREES, MRSS))
     digests = sorted(section.digest for section in sections.values())
     return Treebank(
         Path(path).expanduser().resolve(),

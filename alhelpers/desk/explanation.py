@@ -183,7 +183,7 @@ def _separating(
         if isinstance(matrix, Listed):
             if not matrix.forests[0].listed:
                 continue
-            matrix = packing.take(matrix.packed, matrix.row[matrix.places[:1]])
+            matrix = matrix.packed
         patterns, vocabulary = packing.unpack(matrix, 0), features.vocabularies[model]
         difference = (patterns[first] - patterns[second])[packing.part(matrix, "member_of", 0)]
         names, weights = vocabulary.names, ensemble.model(model).weights
@@ -224,8 +224,8 @@ def _local(
         ensemble.model(name),
         features.vocabularies[name].names,
     )
-    forest, parts = matrix.forests[0], matrix.parts[matrix.places[0]]
-    weights = model.weight * model.values(matrix, matrix.counts[np.unique(parts)])
+    forest, parts = matrix.forests[0], matrix.parts[0]
+    weights = model.weight * model.values(matrix, model.weights)
     if not forest.listed:
         weights *= ensemble.scale
     counted: dict[int, Counter[str]] = defaultdict(Counter)

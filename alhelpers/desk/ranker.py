@@ -186,13 +186,15 @@ class Ranker:
         for view in self.weights.keys() & features.matrices.keys():
             weights = features.vocabularies[view].by_column(self.weights[view])
             exact = isinstance(features.matrices[view], Local)
-            models[view] = partial(Exact, weights=weights) if exact else partial(_Fixed, weights)
+            models[view] = (
+                partial(Exact, variance=0, mean=weights) if exact else partial(_Fixed, weights)
+            )
         if self.expert:
             fixed = self.expert.for_columns(features.vocabularies[EXPERT].names)
             models[EXPERT] = lambda _: fixed
             if isinstance(features.matrices[EXPERT], Local):
-                given = {"projection": self.expert.projection, "weights": fixed.table}
-                models[EXPERT] = partial(ExactContextual, **given)  # type: ignore[arg-type]
+                given = {"projection": self.expert.projection, "mean": fixed.table}
+                models[EXPERT] = partial(ExactContextual, variance=0, **given)  # type: ignore[arg-type]
         return models
 
     def rank(self, corpus: Source, *, jobs: int = -1) -> pd.DataFrame:

@@ -49,13 +49,13 @@ class Encoded:
         return self.cells.parses(sentences)
 
     def take(self, sentences: np.ndarray) -> "Encoded":
-        members = _stretches(np.diff(self.cells.starts[:, MEMBER]), sentences)
-        vectors = self.vectors[_stretches(self.words, sentences)]
+        members = stretches(np.diff(self.cells.starts[:, MEMBER]), sentences)
+        vectors = self.vectors[stretches(self.words, sentences)]
         cells = packing.take(self.cells, sentences)
         return Encoded(cells, self.word[members], self.words[sentences], vectors)
 
 
-def _stretches(sizes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def stretches(sizes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The places of some runs, among runs of these sizes."""
     own = sizes[chosen]
     return np.repeat((np.cumsum(sizes) - sizes)[chosen], own) + chains.places(own)

@@ -1,7 +1,7 @@
 """Unfolding a treebank's sentences, listed or packed, and counting their local features."""
 
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +22,7 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.features import extraction, sites
 from alhelpers.features.counts import numbering
 from alhelpers.features.encoder import Encoder
-from alhelpers.features.local import Local, OverForests, Roles
+from alhelpers.features.local import Local, Roles
 from alhelpers.features.unfolding import Configuration, Unfolded, unfold
 
 Named = tuple[Any, list[str]]  # a matrix, and the names of its columns
@@ -33,7 +33,8 @@ BY_SITE = {"edges": sites.edges, "chains": sites.chains}
 class Forests:
     """All of a treebank's ambiguous sentences, annotated or not, which keeps the cache."""
 
-    base: OverForests
+    forests: list[Unfolded]
+    key: str
     texts: list[str]
     configurations: list[Configuration]
     parts: list[np.ndarray]  # for each sentence, each hyperedge's configuration
@@ -60,30 +61,30 @@ class Forests:
                 for parse_id, (forest, parts) in sentences.items():
                     found[section, parse_id] = forest, numbers[parts]
         own = [found[place] for place in zip(items["section"], items["parse_id"], strict=True)]
-        base = OverForests([forest for forest, _ in own], np.arange(len(own)), str(key))
-        return cls(base, items["text"].tolist(), list(index), [parts for _, parts in own])
+        forests, parts = [forest for forest, _ in own], [parts for _, parts in own]
+        return cls(forests, key, items["text"].tolist(), list(index), parts)
 
     def by_configuration(self, template: Callable[[Configuration], Iterable[str]]) -> Named:
         counts, names = self._cached(
             template, lambda: _tabulate(map(template, self.configurations))
         )
-        return Local(*self.shared, self.parts, (), counts), names
+        return Local(self.forests, self.key, self.parts, (), counts), names
 
     def by_site(self, template: Callable) -> Named:
         def tabulate() -> Named:
-            return _tabulate(row for own in self.base.forests for row in _rows(own, template))
+            return _tabulate(row for own in self.forests for row in _rows(own, template))
 
         counts, names = self._cached(template, tabulate)
-        return Local(*self.shared, *self._sites, counts), names
+        return Local(self.forests, self.key, *self._sites, counts), names
 
     def encoded(self, encoder: Encoder) -> Named:
-        characters = [own.words.characters or ((0, 0),) for own in self.base.forests]
+        characters = [own.words.characters or ((0, 0),) for own in self.forests]
         lengths = np.array([len(own) for own in characters])
 
         def tabulate() -> tuple:
             index, blocks, role, word = numbering(), [], array("i"), array("i")
             for forest, first, n in zip(
-                self.base.forests, np.cumsum(lengths) - lengths, lengths, strict=True
+                self.forests, np.cumsum(lengths) - lengths, lengths, strict=True
             ):
                 block, cells = _tabulate(_rows(forest, sites.roles))
                 blocks.append(block)
@@ -94,22 +95,17 @@ class Forests:
 
         counts, role, word, names = self._cached(sites.roles, tabulate)
         vectors = np.vstack(encoder.encode(list(zip(self.texts, characters, strict=True))))
-        forests, places, key = self.shared
-        cells = role, word, np.repeat(places, lengths), vectors
-        return Roles(forests, places, key + encoder.revision, *self._sites, counts, *cells), names
-
-    @property
-    def shared(self) -> tuple[Sequence[Unfolded], np.ndarray, str]:
-        return self.base.forests, self.base.places, self.base.key
+        local = self.forests, self.key + encoder.revision, *self._sites, counts
+        return Roles(*local, len(names), role, word, lengths, vectors), names
 
     @cached_property
     def _sites(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        sizes = np.array([len(own.spans) for own in self.base.forests])
-        pairs = list(zip(self.base.forests, (np.cumsum(sizes) - sizes).tolist(), strict=True))
+        sizes = np.array([len(own.spans) for own in self.forests])
+        pairs = list(zip(self.forests, (np.cumsum(sizes) - sizes).tolist(), strict=True))
         return [own.site + k for own, k in pairs], [own.coarse[1] + k for own, k in pairs]
 
     def _cached(self, template: Callable, make: Callable[[], Any]) -> Any:
-        entry = cache.entry("local", self.base.key, template.__module__, template.__name__)
+        entry = cache.entry("local", self.key, template.__module__, template.__name__)
         if (found := cache.load(entry)) is None:
             with extraction.without_collection():
                 cache.save(entry, found := make())

@@ -120,7 +120,6 @@ def forest_features(
     matrices = {name: matrix for name, (matrix, _) in made.items()}
     vocabularies = {name: Vocabulary.of(names) for name, (_, names) in made.items()}
     lists = _counted(treebank, whole[~whole["packed"]], jobs, own)
-    row = np.where(whole["packed"], -1, np.cumsum(~whole["packed"]) - 1)
     for name, packed in lists.matrices.items():
         if name in (own or {}) and name in made:
             raise AlhelpersError(
@@ -128,7 +127,7 @@ def forest_features(
                 "your feature set another."
             )
         if name not in made:
-            matrices[name] = Listed(*found.shared, packed, row)
+            matrices[name] = Listed(found.forests, found.key, packed)
             vocabularies[name] = lists.vocabularies[name]
     rows = whole.index.get_indexer(items.index)
     taken = {name: matrix.take(rows) for name, matrix in matrices.items()}

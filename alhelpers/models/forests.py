@@ -8,7 +8,6 @@ from typing import Any
 import numba
 import numpy as np
 from numpy import ndarray
-from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from alhelpers.features.encoded import Projection
@@ -22,6 +21,7 @@ from alhelpers.models.kernels import kernel
 from alhelpers.models.loglinear import VARIANCE, LogLinear
 
 TOLERANCE = 1e-2
+RARE = 0.3  # a feature that trees drawn at random would meet less often in all gets no weight
 
 
 @lru_cache(2**14)
@@ -116,63 +116,69 @@ class Belief:
 class Exact:
     """A log-linear expert whose features are local. It is fitted by the general learner.
 
-    Given `weights`, it keeps those, whatever it is taught.
+    The prior is centred on `mean`. With a variance of 0 it keeps those weights, whatever it is
+    taught.
     """
 
     weight = 1.0
 
-    def __init__(self, matrix: Local, variance: float = VARIANCE, weights: ndarray | None = None):
-        self.matrix, self.variance, self._fixed = matrix, variance, weights is not None
-        self.weights = np.zeros(len(matrix.size)) if weights is None else weights
+    def __init__(self, matrix: Local, variance: float = VARIANCE, mean: ndarray | None = None):
+        self.matrix, self.variance = matrix, variance
+        self.mean = np.zeros(len(matrix.size)) if mean is None else mean
+        self.weights = self.mean.copy()
         self.sentences = np.zeros(0, int)
-        self._right: list[ndarray] = []  # the parts of each preferred tree
+        self._paths: list[ndarray] = []  # of the preferred trees
+        self._scores: dict[Local, ndarray] = {}  # of each matrix's parts, until the next fit
 
     def learn(self, sentences: ndarray, gold: ndarray) -> "Exact":
-        if self._fixed:
+        if not self.variance:
             return self
-        for row, own in zip(sentences, gold, strict=True):
-            parts = self.matrix.parts[self.matrix.places[row]]
-            self._right.append(parts[path_of(self.matrix.forests[row], own)])
+        forests = [self.matrix.forests[row] for row in sentences]
+        self._paths += map(path_of, forests, gold)
         self.sentences = np.append(self.sentences, sentences)
         problem, columns = self.problem()
-        found = learner.fit(problem, self.weights[columns].ravel(), TOLERANCE)
-        self.weights[columns] = found.reshape(self.weights[columns].shape)
+        start = self.weights[columns] - self.mean[columns]
+        found = learner.fit(problem, start.ravel(), TOLERANCE)
+        self.weights[columns] = self.mean[columns] + found.reshape(start.shape)
+        self._scores.clear()
         return self
 
     def predict(self, sentences: ndarray, matrix: Any = None) -> Belief:
         matrix = matrix or self.matrix
-        counts, part, _ = _used(matrix, sentences, False)
-        scores = (counts @ self.values(matrix, counts))[part]
+        if matrix not in self._scores:
+            self._scores[matrix] = matrix.counts @ self.values(matrix, self.weights)
+        scores = self._scores[matrix].take(matrix.parts_of(sentences))
         return Belief([matrix.forests[row] for row in sentences], matrix.graph(sentences), scores)
 
     def problem(self) -> tuple[learner.Problem, ndarray]:
-        """The annotated sentences, over the columns that get a weight."""
-        coarse = bool(self.matrix.coarse)
-        graph = self.matrix.graph(self.sentences, coarse)
-        counts, part, row = _used(self.matrix, self.sentences, coarse)
-        wanted = np.bincount(row[np.concatenate(self._right)], minlength=counts.shape[0]).astype(
-            float
-        )
+        """The annotated sentences, over the columns that get a weight: its step from the mean."""
+        own, coarse = self.matrix.take(self.sentences), bool(self.matrix.coarse)
+        graph, part = own.graph(own.rows, coarse), own.parts_of(own.rows, coarse).astype(np.intp)
+        right = np.concatenate([*map(np.take, own.parts, self._paths)])
+        wanted = np.bincount(right, minlength=own.counts.shape[0]).astype(float)
+        offset = own.counts @ self.values(own, self.mean) if self.mean.any() else 0 * wanted
 
         def over_all(scores: ndarray) -> tuple[float, ndarray]:
-            log_z, marginals = inference.marginals(graph, scores[part])
+            log_z, marginals = inference.marginals(graph, (offset + scores).take(part))
             return float(log_z.sum()), np.bincount(part, marginals, len(scores))
 
-        features, columns = self._features(counts, wanted @ counts > 0)
+        def over_right(scores: ndarray) -> tuple[float, ndarray]:
+            return (offset + scores) @ wanted, wanted
+
+        # Most features are in a few wrong trees alone, and would get next to no weight.
+        right, by_chance = (n @ own.counts for n in (wanted, over_all(-offset)[1]))
+        features, columns = self._features(own, right + by_chance)
         variance = np.full(features.shape[1], self.variance)
-        return learner.Problem(
-            features, over_all, lambda s: (s @ wanted, wanted), variance
-        ), columns
+        return learner.Problem(features, over_all, over_right, variance), columns
 
-    def values(self, matrix: Any, counts: sparse.csr_array) -> ndarray:
-        """What each column scores, at least where `counts` has it."""
-        return self.weights
+    def values(self, matrix: Any, weights: ndarray) -> ndarray:
+        """What each column of its `counts` scores."""
+        return weights
 
-    def _features(self, counts: sparse.csr_array, right: ndarray) -> tuple[LinearOperator, ndarray]:
-        # Most features occur in wrong trees alone. Those of the preferred ones do nearly as well.
-        columns = np.flatnonzero(right)
-        own = counts[:, columns]
-        return LinearOperator(own.shape, own.dot, own.T.dot, dtype=float), columns
+    def _features(self, own: Any, met: ndarray) -> tuple[LinearOperator, ndarray]:
+        columns = np.flatnonzero(met > RARE)
+        counts = own.counts[:, columns]
+        return LinearOperator(counts.shape, counts.dot, counts.T.dot, dtype=float), columns
 
 
 class ExactContextual(Exact):
@@ -181,38 +187,35 @@ class ExactContextual(Exact):
     weight = contextual.WEIGHT
 
     def __init__(
-        self, matrix: Roles, projection: Projection | None = None, weights: ndarray | None = None
+        self,
+        matrix: Roles,
+        variance: float = contextual.VARIANCE,
+        mean: ndarray | None = None,
+        projection: Projection | None = None,
     ):
-        super().__init__(matrix, contextual.VARIANCE, weights)
-        if projection is None:
-            projection = Projection.of(matrix.vectors[np.isin(matrix.sentence, matrix.places)])
-        self.projection = projection
-        self._words = lru_cache(2)(lambda own: self.projection(own.vectors))
-        if weights is None:
-            self.weights = np.zeros((len(matrix.size), len(self.projection.shift)), np.float32)
+        self.projection = projection or Projection.of(matrix.vectors)
+        if mean is None:
+            mean = np.zeros((matrix.roles, len(self.projection.shift)), np.float32)
+        super().__init__(matrix, variance, mean)
+        self._words = lru_cache(3)(lambda own: self.projection(own.vectors))
 
-    def values(self, matrix: Any, counts: sparse.csr_array) -> ndarray:
-        values = np.zeros(counts.shape[1])
-        cells = np.flatnonzero(np.bincount(counts.indices))
-        words = self._words(matrix)
-        values[cells] = _dots(self.weights, words, matrix.role[cells], matrix.word[cells])
-        return values
+    def values(self, matrix: Any, weights: ndarray) -> ndarray:
+        return _dots(weights, self._words(matrix), matrix.role, matrix.word)
 
-    def _features(self, counts: sparse.csr_array, right: ndarray) -> tuple[LinearOperator, ndarray]:
-        matrix: Any = self.matrix
-        roles, width = np.unique(matrix.role[right]), self.weights.shape[1]
-        met = np.bincount(counts.indices, minlength=len(right)) > 0
-        cells = np.flatnonzero(met & np.isin(matrix.role, roles))
-        own, words = counts[:, cells], self._words(matrix)
-        role, word = np.searchsorted(roles, matrix.role[cells]), matrix.word[cells]
+    def _features(self, own: Any, met: ndarray) -> tuple[LinearOperator, ndarray]:
+        kept, width = np.bincount(own.role, met, own.roles) > RARE, self.weights.shape[1]
+        roles, cells = np.flatnonzero(kept), np.flatnonzero(kept[own.role])
+        counts, words = own.counts[:, cells], self.projection(own.vectors)
+        role, word = np.searchsorted(roles, own.role[cells]), own.word[cells]
 
         def scores(weights: ndarray) -> ndarray:
-            return own @ _dots(weights.reshape(-1, width).astype(np.float32), words, role, word)
+            return counts @ _dots(weights.reshape(-1, width).astype(np.float32), words, role, word)
 
         def sums(by_part: ndarray) -> ndarray:
-            return _sums(by_part @ own, words, role, word, len(roles)).ravel()
+            return _sums(by_part @ counts, words, role, word, len(roles)).ravel()
 
-        return LinearOperator((own.shape[0], len(roles) * width), scores, sums, dtype=float), roles
+        shape = counts.shape[0], len(roles) * width
+        return LinearOperator(shape, scores, sums, dtype=float), roles
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -236,16 +239,6 @@ def _sums(by_cell: ndarray, words: ndarray, role: ndarray, word: ndarray, roles:
     return table
 
 
-def _used(
-    matrix: Local, sentences: ndarray, coarse: bool
-) -> tuple[sparse.csr_array, ndarray, ndarray]:
-    """The counts of these sentences' parts alone, with the row of each hyperedge and each part."""
-    parts, used = matrix.parts_of(sentences, coarse), np.zeros(matrix.counts.shape[0], bool)
-    used[parts] = True
-    row = np.cumsum(used) - 1
-    return matrix.counts[np.flatnonzero(used)], row[parts], row
-
-
 class OnLists:
     """A model of whole parses, whose log probabilities are the scores of the root's hyperedges."""
 
@@ -259,23 +252,23 @@ class OnLists:
         return self.model.weights
 
     def learn(self, sentences: ndarray, gold: ndarray) -> None:
-        rows = self.matrix.row[self.matrix.places[sentences]]
-        if (rows >= 0).any():
-            self.model.learn(rows[rows >= 0], as_gold(gold[rows >= 0]))
+        listed, rows = self.matrix.rows_of(sentences)
+        if len(rows):
+            self.model.learn(rows, as_gold(gold[listed]))
 
     def predict(self, sentences: ndarray, matrix: Any) -> Belief:
-        rows, graph = matrix.row[matrix.places[sentences]], matrix.graph(sentences)
+        (listed, rows), graph = matrix.rows_of(sentences), matrix.graph(sentences)
         at_root = np.zeros(len(graph.first_edge) - 1, bool)
-        at_root[graph.roots[rows >= 0]] = True
+        at_root[graph.roots[listed]] = True
         scores = np.zeros(graph.size)
         if at_root.any():
-            guess = self.model.predict(rows[rows >= 0], matrix.packed)
+            guess = self.model.predict(rows, matrix.packed)
             scores[np.repeat(at_root, np.diff(graph.first_edge))] = guess.log_p
         return Belief([matrix.forests[row] for row in sentences], graph, scores)
 
 
 class ForestEnsemble(Ensemble):
-    """On a forest too large to list, the exact experts share out the weight of the others."""
+    """On a large forest, the calibrated product is the geometric mean of the exact experts."""
 
     def _member(self, matrix: Any, variance: float, model: Callable | None) -> Any:
         if isinstance(matrix, Listed):
@@ -314,7 +307,7 @@ class ForestEnsemble(Ensemble):
     @property
     def scale(self) -> float:
         """How much more an exact expert counts on a large forest."""
-        return sum(self.weights.values()) / sum(self.weights[name] for name in self.committee)
+        return 1 / (self.calibration * sum(self.weights[name] for name in self.committee))
 
 
 def ensemble_of(matrices: Mapping[str, Any], *arguments: Any, **options: Any) -> Ensemble:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 from scipy.sparse.linalg import LinearOperator
+from threadpoolctl import threadpool_limits
 
 MOST_STEPS = 1000
 # From the parts' scores to log Z, summed over the items, and the expected count of each part.
@@ -57,9 +58,10 @@ def fit(problem: Problem, start: np.ndarray, tolerance: float) -> np.ndarray:
     if not len(start):
         return start
     options = {"maxiter": MOST_STEPS, "ftol": 1e-12}
-    found = optimize.minimize(
-        evaluate, start / spread, (), "L-BFGS-B", True, callback=stop_if_close, options=options
-    )
+    with threadpool_limits(1):  # on a busy machine, BLAS's threads mostly wait for each other
+        found = optimize.minimize(
+            evaluate, start / spread, (), "L-BFGS-B", True, callback=stop_if_close, options=options
+        )
     if found.nit >= MOST_STEPS:
         warnings.warn(
             f"A fit was stopped after {MOST_STEPS:,} steps, short of its optimum. A smaller "
