@@ -52,7 +52,7 @@ def refits(study: Study, protocol: Protocol) -> Iterator[tuple]:
         rows, gold = fast.sentences, fast.gold
         exact = Contextual(encoded, tolerance=1e-5).learn(rows, gold)
         optimum, known = exact.objective(exact.weights)[0], encoded.take(rows)
-        evaluate, width = plain_objective(known, fast.lookups.projection(known.vectors), gold)
+        evaluate, width = plain_objective(known, fast.projection(known.vectors), gold)
         start = time.perf_counter()
         value = plain.fit(evaluate, width, optimum * (1 + TOLERANCE))
         yield f"A refit at {len(rows):,} sentences", time.perf_counter() - start, seconds

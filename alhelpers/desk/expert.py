@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from alhelpers.features.encoded import Encoded, Projection
+from alhelpers.features.encoded import Projection
 from alhelpers.features.encoder import Encoder
-from alhelpers.models import Distribution
-from alhelpers.models.contextual import WEIGHT, Contextual, Lookups
+from alhelpers.models.contextual import WEIGHT, Contextual
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +23,11 @@ class Expert:
         rows = {role: row for role, row in zip(roles, model.weights, strict=True) if row.any()}
         return cls(encoder, model.projection, rows)
 
-    def for_columns(self, roles: list[str]) -> "Fixed":
+    def table(self, roles: list[str]) -> np.ndarray:
         table = np.zeros((len(roles), len(self.projection.shift)), np.float32)
         for row, role in zip(table, roles, strict=True):
             row[:] = self.roles.get(role, 0)
-        return Fixed(table, Lookups(self.projection), self.weight)
+        return table
 
     def stored(self) -> dict[str, Any]:
         matrix, shift = self.projection
@@ -52,22 +51,6 @@ class Expert:
             raise ValueError
         encoder = Encoder(str(stored["name"]), str(stored["revision"]))
         return cls(encoder, Projection(np.array(matrix), shift), roles, stored["weight"])
-
-
-@dataclass(frozen=True, eq=False)
-class Fixed:
-    """A member for an `Ensemble` that keeps its weights, whatever it is taught."""
-
-    table: np.ndarray
-    lookups: Lookups
-    weight: float
-
-    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> None:
-        pass
-
-    def predict(self, sentences: np.ndarray, matrix: Any) -> Distribution:
-        assert isinstance(matrix, Encoded)
-        return self.lookups.predict(self.table, sentences, matrix)
 
 
 def _as_text(row: np.ndarray) -> str:

@@ -25,7 +25,8 @@ from alhelpers.features.local import Listed, Local, Roles
 from alhelpers.features.matrices import Features, features_of
 from alhelpers.features.views import third_view
 from alhelpers.models import Distribution, Ensemble
-from alhelpers.models.forests import ForestEnsemble, ensemble_of, path_of
+from alhelpers.models.belief import path_of
+from alhelpers.models.forests import ForestEnsemble, ensemble_of
 from alhelpers.plots.drawing import draw
 
 _FEATURES_SHOWN = 12
@@ -206,11 +207,11 @@ def _roles(
 ) -> Iterator[tuple]:
     """The encoder's rows: one for each role that a word has in only one of the two parses."""
     matrix, model = features.matrices[EXPERT], ensemble.model(EXPERT)
-    patterns, dense = packing.unpack(matrix.cells, 0), model.lookups.dense(model.weights, matrix)
+    patterns, vectors = packing.unpack(matrix.cells, 0), model.projection.words_of(matrix)
     difference = (patterns[first] - patterns[second])[packing.part(matrix.cells, "member_of", 0)]
     for k in np.flatnonzero(difference):
         column, place = matrix.column[k], int(matrix.word[k])
-        effect = difference[k] * model.weight * float(dense.table[column] @ dense.vectors[place])
+        effect = difference[k] * model.weight * float(model.weights[column] @ vectors[place])
         role, word = features.vocabularies[EXPERT].names[column], words.between(place, place + 1)
         yield EXPERT, role, 0, difference[k], effect, f"“{word}”"
 

@@ -18,7 +18,7 @@ from alhelpers.corpus.writing import Row
 from alhelpers.desk.narrowing import Answer, Narrowing, Option
 from alhelpers.features.unfolding import Chain, Unfolded
 from alhelpers.models import inference
-from alhelpers.models.forests import path_of
+from alhelpers.models.belief import path_of
 
 _ROUNDING = 1e-12  # of a share of the trees
 

@@ -5,7 +5,7 @@ import json
 import math
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -25,7 +25,7 @@ from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.trees import as_udf, retyped
 from alhelpers.desk.expert import Expert
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import VIEWS, Features, FeatureSet, Packed, extraction
+from alhelpers.features import VIEWS, Features, FeatureSet, extraction
 from alhelpers.features.counts import Counts
 from alhelpers.features.encoded import EXPERT
 from alhelpers.features.encoder import Encoder
@@ -40,10 +40,11 @@ from alhelpers.features.matrices import (
     has_large,
 )
 from alhelpers.features.views import STAND_IN, third_view
-from alhelpers.models import loglinear
+from alhelpers.models import contextual, loglinear
 from alhelpers.models.distribution import Distribution
 from alhelpers.models.ensemble import Model
-from alhelpers.models.forests import Exact, ExactContextual, ensemble_of
+from alhelpers.models.exact import Exact, ExactContextual
+from alhelpers.models.forests import ensemble_of
 from alhelpers.selection.benefit import believe
 
 FORMAT = 4
@@ -175,26 +176,28 @@ class Ranker:
         rivalled = scored["item"].duplicated(keep=False).to_numpy()
         features = self._encoded(corpus, corpus.items.loc[scored["item"][rivalled].unique()], jobs)
         matrix, scores = features.matrices[EXPERT], np.zeros(len(scored))
-        model = self.expert.for_columns(features.vocabularies[EXPERT].names)
-        scores[rivalled] = model.weight * model.predict(matrix.rows, matrix).log_p
+        table = self.expert.table(features.vocabularies[EXPERT].names)
+        belief = contextual.predict(matrix, matrix.rows, table, self.expert.projection)
+        scores[rivalled] = self.expert.weight * belief.log_p
         return scores
 
     def models_for(self, treebank: Corpus, features: Features) -> dict[str, Model]:
         """Members for an `Ensemble` that keep these weights, whatever they are taught."""
         self.check(treebank, self._known(features))
-        models: dict[str, Any] = {}
-        for view in self.weights.keys() & features.matrices.keys():
-            weights = features.vocabularies[view].by_column(self.weights[view])
-            exact = isinstance(features.matrices[view], Local)
-            models[view] = (
-                partial(Exact, variance=0, mean=weights) if exact else partial(_Fixed, weights)
-            )
-        if self.expert:
-            fixed = self.expert.for_columns(features.vocabularies[EXPERT].names)
-            models[EXPERT] = lambda _: fixed
-            if isinstance(features.matrices[EXPERT], Local):
-                given = {"projection": self.expert.projection, "mean": fixed.table}
-                models[EXPERT] = partial(ExactContextual, variance=0, **given)  # type: ignore[arg-type]
+        models: dict[str, Model] = {}
+        for name, matrix in features.matrices.items():
+            words, exact = features.vocabularies[name], isinstance(matrix, Local)
+            if self.expert and name == EXPERT:
+                table, projection = self.expert.table(words.names), self.expert.projection
+                fixed = partial(_Fixed, contextual.predict, (table, projection), self.expert.weight)
+                kept: Any = partial(ExactContextual, variance=0, mean=table, projection=projection)
+            elif name in self.weights:
+                weights = words.by_column(self.weights[name])
+                fixed = partial(_Fixed, loglinear.predict, (weights,), 1.0)
+                kept = partial(Exact, variance=0, mean=weights)
+            else:
+                continue
+            models[name] = kept if exact else fixed
         return models
 
     def rank(self, corpus: Source, *, jobs: int = -1) -> pd.DataFrame:
@@ -263,8 +266,10 @@ class Ranker:
         words = features.vocabularies[first]
         known = np.array([name in self.weights[first] for name in words.names], bool)
         matrix = features.matrices[first]
-        if isinstance(matrix, Local):  # of which a ranker keeps only those of preferred trees
-            uses = np.bincount(matrix.counts.indices, minlength=len(known))
+        if isinstance(matrix, Local):  # in an average tree: most of a forest's are in hardly any
+            shares = Exact(matrix).predict(matrix.rows).marginals
+            parts = np.bincount(matrix.parts_of(matrix.rows), shares, matrix.counts.shape[0])
+            uses = parts @ matrix.counts
         else:
             uses = np.bincount(matrix.column, minlength=len(known))[words.column]
         return float(uses[known].sum() / uses.sum()) if uses.any() else 1.0
@@ -378,14 +383,18 @@ def _ranking(items: pd.DataFrame, scored: pd.DataFrame, power: float) -> pd.Data
 
 @dataclass(frozen=True)
 class _Fixed:
-    weights: np.ndarray
-    matrix: Packed
+    """A member for an `Ensemble` of lists, which keeps its weights whatever it is taught."""
+
+    scorer: Callable[..., Distribution]
+    weights: tuple  # as the scorer takes them
+    weight: float  # in the product
+    matrix: Any
 
     def learn(self, sentences: np.ndarray, gold: np.ndarray) -> None:
         pass
 
-    def predict(self, sentences: np.ndarray, matrix: Packed) -> Distribution:
-        return loglinear.predict(matrix, sentences, self.weights)
+    def predict(self, sentences: np.ndarray, matrix: Any) -> Distribution:
+        return self.scorer(matrix, sentences, *self.weights)
 
 
 def _counts(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from alhelpers.features.packing import MEMBER, Packed
 
 EXPERT = "encoder"  # its name among the feature sets
 WIDTH = 256  # of a projected vector
-Matrix = Any  # `Packed` or `Encoded`
+Matrix = Any  # `Packed`, `Encoded`, or one of `local`
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Encoded:
     def rows(self) -> np.ndarray:
         return self.cells.rows
 
-    @property
+    @cached_property
     def lookup(self) -> np.ndarray:
         """Each member's row in `vectors`."""
         first, members = np.cumsum(self.words) - self.words, np.diff(self.cells.starts[:, MEMBER])
@@ -85,3 +86,10 @@ class Projection(NamedTuple):
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         rows = vectors.astype(np.float32).reshape(len(vectors), len(self.matrix))
         return rows @ self.matrix + self.shift
+
+    def words_of(self, matrix: Matrix) -> np.ndarray:
+        """Its vectors, projected. The matrix remembers them: a model must not hold a test fold."""
+        memo = matrix.__dict__
+        if memo.get("projection") is not self:
+            memo.update(projection=self, projected=self(matrix.vectors))
+        return memo["projected"]

@@ -3,7 +3,8 @@
 A `Model` is anything that is made from a matrix, learns from rows of it, and predicts. `LogLinear`
 is the paper's, `Perceptron` is another, and `contextual` has the encoder's. An `Ensemble` holds
 several, and their product. Any candidates will do: we say "sentence" for an item, and "parse" for
-one of its candidates. `forests` has the same for packed forests, on top of `inference`.
+one of its candidates. `belief`, `exact` and `forests` have the same for packed forests, on top of
+`inference`.
 """
 
 from alhelpers.models.distribution import Distribution, product

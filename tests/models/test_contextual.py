@@ -58,7 +58,7 @@ def test_refits_reach_the_plain_optimum(seed, several):
         (0, 2) if several and len(own) > 2 else (g,) for g, own in zip(gold, cells, strict=True)
     ]
     model = Contextual(encoded)
-    blocks = written_out(encoded, cells, model.lookups.projection)
+    blocks = written_out(encoded, cells, model.projection)
 
     def plain(weights):
         scores = [block @ weights for block in blocks]

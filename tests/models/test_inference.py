@@ -21,7 +21,7 @@ from alhelpers.features import ace, phrases, sites, templates
 from alhelpers.features.hypergraph import Hypergraph, join
 from alhelpers.features.unfolding import unfold
 from alhelpers.models import inference
-from alhelpers.models.forests import Belief, path_of
+from alhelpers.models.belief import Belief, path_of
 
 
 def read(folder, seeds):
