@@ -5,7 +5,7 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM ENCODER GUARD
+VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
@@ -39,8 +39,8 @@ announce:
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
 	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=spanish, which is downloaded, or CORPUS=<dir>.'; fi
 
-reproduce: announce $(READY) ## Run the study [CORPUS=dir|file.jsonl|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default]
-	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --encoder="$$ENCODER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
+reproduce: announce $(READY) ## Run the study [CORPUS=dir|file.jsonl|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default] [LARGE=dir] [OTHER=dir]
+	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS"

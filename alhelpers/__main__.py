@@ -17,6 +17,7 @@ from alhelpers import paths
 from alhelpers.cache import replacing
 from alhelpers.corpus import Corpus, Treebank, downloads, recovery
 from alhelpers.corpus.reading import as_corpus
+from alhelpers.corpus.sections import find_profiles
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.scores import write_ranking
 from alhelpers.errors import AlhelpersError
@@ -72,20 +73,30 @@ def reproduce(
     folds: Folds = 0,
     seed: int = 0,
     encoder: Encoder = "",
+    large: Annotated[str, Option(help="The corpus's forests of over 500 trees.")] = "",
+    other: Annotated[str, Option(help="Such forests of another domain.")] = "",
 ) -> None:
     """Run the study, and write its results, figures and report."""
     from alhelpers.features.encoder import NONE, Encoder
     from alhelpers.report.build import build
 
-    # The paper's experiments keep their three experts. Only the fair race gets the fourth.
-    del context.params["encoder"]
+    # The paper's experiments keep their three experts. Only our own pages get more.
+    own = {name: context.params.pop(name) for name in ("encoder", "large", "other")}
     study = Study(**context.params)
-    if encoder not in ("", NONE):  # it is checked now, and not after the long work
+    # These are checked now, and not after the long work.
+    for name in (name for name, given in own.items() if given not in ("", NONE)):
         if not study.has_trees:
-            raise AlhelpersError(f"{corpus}: the encoder's race needs a treebank. Give no ENCODER.")
-        encoder = Encoder.named(encoder).name
+            raise AlhelpersError(f"{corpus}: {name.upper()} needs a treebank. Give none.")
+        if name == "encoder":
+            own[name] = Encoder.named(encoder).name
+        else:
+            folder = downloads.locate(own[name])
+            find_profiles(folder)
+            own[name] = str(folder.absolute())
+    if other and not large:
+        raise AlhelpersError(f"{other}: OTHER starts from a ranker of large forests. Give LARGE.")
     print(f"Studying {study.name}.", *study.warnings, flush=True)
-    print(f"Open {build(study, encoder)}")
+    print(f"Open {build(study, **own)}")
 
 
 @app.command()

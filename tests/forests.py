@@ -81,6 +81,11 @@ def rich(seed, least=2, most=500):
             return forest
 
 
+def taste(tree):
+    """An annotator's, which a ranker can learn."""
+    return sum(("1" in node.label[-2:]) + 0.01 * len(node.label) for node in tree.nodes())
+
+
 def write_types(folder):
     (folder / "lexical-types.tsv").write_text("".join(f"{e}\t{t}\n" for e, t in TYPES.items()))
     return folder
@@ -117,10 +122,10 @@ def udf(tree):
     return f"({node} {' '.join(map(udf, tree.children))})"
 
 
-def write_forests(path, *sentences, shuffle=None, text=""):
-    """A sentence is its edge rows, and its preferred derivation or None."""
+def write_forests(path, *sentences, shuffle=None, text="", first=1):
+    """A sentence is its edge rows, its preferred derivation or None, and perhaps its decisions."""
     tables = {name: [] for name in SCHEMA}
-    for number, (rows, preferred) in enumerate(sentences, 1):
+    for number, (rows, preferred, *made) in enumerate(sentences, first):
         key = {"i-id": number, "parse-id": number, "t-version": 1, "result-id": 0}
         tables["item"].append(key | {"i-input": text or f"sentence {number}"})
         tables["parse"].append(key | {"readings": 0})
@@ -129,7 +134,10 @@ def write_forests(path, *sentences, shuffle=None, text=""):
             tables["result"].append(key | {"derivation": preferred})
             tables["tree"].append(key | {"t-active": 1})
             tables["preference"].append(key)
-            tables["decision"].append(key | {"t-version": -1, "d-state": 1})
+            columns = "d-state", "d-type", "d-key", "d-start", "d-end"
+            for decision in made[0] if made else [(1,)]:
+                row = dict(zip(columns, decision, strict=False))
+                tables["decision"].append(key | {"t-version": -1} | row)
     if shuffle:
         shuffle(tables["edge"])
     writing.write_profile(path, tables, SCHEMA)

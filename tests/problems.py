@@ -1,5 +1,8 @@
 """Small random ranking problems, dense and packed."""
 
+import gc
+from types import FunctionType, ModuleType
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -29,3 +32,14 @@ def pack(blocks):
             (np.array(counts.names, int), counts.pattern, packing.span(counts.patterns))
         )
     return packing.pack(sentences, blocks[0].shape[1])
+
+
+def within(root):
+    """Every object that can be reached from `root`."""
+    found, stack = {}, [root]
+    while stack:
+        value = stack.pop()
+        if id(value) not in found and not isinstance(value, type | ModuleType | FunctionType):
+            found[id(value)] = value
+            stack += [value.base] if isinstance(value, np.ndarray) else gc.get_referents(value)
+    return list(found.values())

@@ -5,28 +5,26 @@ import json
 import math
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from alhelpers.cache import replacing
-from alhelpers.corpus import Candidates, Corpus, Treebank, demo
+from alhelpers.corpus import Corpus, Treebank, demo
 from alhelpers.corpus.inventory import TYPES
 from alhelpers.corpus.names import names_of
-from alhelpers.corpus.parses import Parse, Result
+from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.reading import Source, as_corpus
-from alhelpers.corpus.trees import as_udf, retyped
+from alhelpers.corpus.trees import retyped
+from alhelpers.desk import ranking
 from alhelpers.desk.expert import Expert
 from alhelpers.errors import AlhelpersError
-from alhelpers.features import VIEWS, Features, FeatureSet, extraction
-from alhelpers.features.counts import Counts
+from alhelpers.features import VIEWS, Features, FeatureSet
 from alhelpers.features.encoded import EXPERT
 from alhelpers.features.encoder import Encoder
 from alhelpers.features.forests import BY_SITE
@@ -45,12 +43,9 @@ from alhelpers.models.distribution import Distribution
 from alhelpers.models.ensemble import Model
 from alhelpers.models.exact import Exact, ExactContextual
 from alhelpers.models.forests import ensemble_of
-from alhelpers.selection.benefit import believe
 
 FORMAT = 4
-BEST = 10  # trees of a large forest that a ranking lists
 FEW = 0.2  # a share of known features
-_TIE = 1e-9  # equal scores may differ in the last digits
 _STORED = {
     "weights": dict,
     "types": dict,
@@ -142,7 +137,7 @@ class Ranker:
         own = dict(self.feature_sets_for(treebank))
         if not self._needs_forests(treebank):
             features = features_of(treebank, items, jobs, own)
-            return features | self._encoded(treebank, items, jobs) if self.expert else features
+            return features | self.encoded(treebank, items, jobs) if self.expert else features
         if "config" not in self.functions:
             own.pop("config", None)
         found = forest_features(
@@ -165,25 +160,18 @@ class Ranker:
         differs = isinstance(corpus, Treebank) and (TYPES not in corpus.missing) != bool(self.types)
         return self.types if differs else None
 
-    def _encoded(self, corpus: Corpus, items: pd.DataFrame, jobs: int) -> Features:
+    def encoded(self, corpus: Corpus, items: pd.DataFrame, jobs: int) -> Features:
         encoder = self._encoder
         assert encoder
         return encoded_features(corpus, items, encoder, jobs, self._types_for(corpus))
 
-    def _encoder_scores(self, corpus: Corpus, scored: pd.DataFrame, jobs: int) -> np.ndarray:
-        """For the rows of `scored`."""
-        assert self.expert
-        rivalled = scored["item"].duplicated(keep=False).to_numpy()
-        features = self._encoded(corpus, corpus.items.loc[scored["item"][rivalled].unique()], jobs)
-        matrix, scores = features.matrices[EXPERT], np.zeros(len(scored))
-        table = self.expert.table(features.vocabularies[EXPERT].names)
-        belief = contextual.predict(matrix, matrix.rows, table, self.expert.projection)
-        scores[rivalled] = self.expert.weight * belief.log_p
-        return scores
-
     def models_for(self, treebank: Corpus, features: Features) -> dict[str, Model]:
-        """Members for an `Ensemble` that keep these weights, whatever they are taught."""
-        self.check(treebank, self._known(features))
+        """The `members`, after a warning if it knows few of the features."""
+        self.check(treebank, self.known(features))
+        return self.members(features)
+
+    def members(self, features: Features) -> dict[str, Model]:
+        """For an `Ensemble`. They keep these weights, whatever they are taught."""
         models: dict[str, Model] = {}
         for name, matrix in features.matrices.items():
             words, exact = features.vocabularies[name], isinstance(matrix, Local)
@@ -210,38 +198,11 @@ class Ranker:
         read = as_corpus(corpus).uncapped
         self._check_kind(read)
         if isinstance(read, Treebank) and self._needs_forests(read):
-            return self._rank_forests(read, jobs)
-        if isinstance(read, Treebank):
-            scored, known = self._score_parses(read, jobs)
+            table = ranking.of_forests(self, read, jobs)
         else:
-            assert isinstance(read, Candidates)
-            scored, known = self._score_candidates(read)
-        if self.expert:
-            scored["score"] += self._encoder_scores(read, scored, jobs)
-        table = _ranking(read.items, scored, self.power)
-        table.attrs["known"] = known
-        self.check(read, known)
+            table = ranking.of_lists(self, read, jobs)
+        self.check(read, table.attrs["known"])
         return table
-
-    def _rank_forests(self, treebank: Treebank, jobs: int) -> pd.DataFrame:
-        items, rows = treebank.ambiguous, []
-        features = self.features_for(treebank, items, jobs)
-        ensemble = ensemble_of(features.matrices, models=self.models_for(treebank, features))
-        belief: Any = believe(ensemble, np.arange(len(items)), self.power)
-        beliefs = dict(zip(items.index, belief.each(), strict=True))
-        for label, results in treebank.results(treebank.items.query("stored > 0 or packed")):
-            own = beliefs.get(label)
-            if not results and own:
-                for k, (log_p, path) in enumerate(islice(own.best_first(), BEST)):
-                    rows.append((label, k, log_p, as_udf(own.forests[0].tree(path))))
-            else:  # a sentence with one parse has no belief, nor has a list of over 500
-                log_ps = own.log_p if own else np.full(len(results), -np.log(len(results)))
-                rows += ((label, r.id, p, "") for r, p in zip(results, log_ps, strict=True))
-        scored = pd.DataFrame(rows, columns=["item", "result", "log_p", "derivation"])
-        scored = scored.sort_values("item", kind="stable")
-        table = _ranking(treebank.items, scored.assign(score=scored["log_p"] / self.power), 1)
-        table.attrs["known"] = self._known(features)
-        return table if has_large(treebank) else table.drop(columns="derivation")
 
     def _check_kind(self, corpus: Corpus) -> None:
         if isinstance(corpus, Treebank) != bool(self.third_view):
@@ -260,7 +221,8 @@ class Ranker:
                 stacklevel=3,
             )
 
-    def _known(self, features: Features) -> float:
+    def known(self, features: Features) -> float:
+        """The share of the first set's features that have a weight."""
         if (first := next(iter(self.weights))) not in features.matrices:
             return 0.0
         words = features.vocabularies[first]
@@ -273,37 +235,6 @@ class Ranker:
         else:
             uses = np.bincount(matrix.column, minlength=len(known))[words.column]
         return float(uses[known].sum() / uses.sum()) if uses.any() else 1.0
-
-    def _score_candidates(self, table: Candidates) -> tuple[pd.DataFrame, float]:
-        features, parses = features_of(table, table.items), table.items["parses"].to_numpy()
-        if differing := sorted(self.weights.keys() ^ features.matrices.keys()):
-            warnings.warn(
-                f"{table.path}: only one of it and the ranker has the feature sets "
-                f"{', '.join(differing)}, so those are not used.",
-                stacklevel=3,
-            )
-        scores = np.zeros(parses.sum())
-        for name in (name for name in self.weights if name in features.matrices):
-            matrix = features.matrices[name]
-            weights = features.vocabularies[name].by_column(self.weights[name])
-            scores += loglinear.predict(matrix, matrix.rows, weights).log_p
-        scored = table.candidates[["result"]].assign(item=np.repeat(table.items.index, parses))
-        return scored.assign(score=scores), self._known(features)
-
-    def _score_parses(self, treebank: Treebank, jobs: int) -> tuple[pd.DataFrame, float]:
-        rows: list[tuple] = []
-        known = met = 0
-        for label, ids, counts in _counts(treebank, self.feature_sets, jobs):
-            scores = np.sum([self._scores(view, own) for view, own in counts.items()], axis=0)
-            rows += ((label, *pair) for pair in zip(ids, scores, strict=True))
-            known += sum(name in self.weights["config"] for name in counts["config"].names)
-            met += len(counts["config"].names)
-        scored = pd.DataFrame(rows, columns=["item", "result", "score"])
-        return scored.sort_values("item", kind="stable"), known / met if met else 1.0
-
-    def _scores(self, view: str, counts: Counts) -> np.ndarray:
-        weights = [self.weights[view].get(str(name), 0.0) for name in counts.names]
-        return np.sum(counts.patterns * np.bincount(counts.pattern, weights), axis=1)
 
 
 def train(
@@ -359,28 +290,6 @@ def _fault(stored: dict[str, Any]) -> str:
     return ""
 
 
-def _ranking(items: pd.DataFrame, scored: pd.DataFrame, power: float) -> pd.DataFrame:
-    """`scored` has each parse's `item` (a row label), `result` and `score`, item after item."""
-    parses = scored.groupby("item").size().to_numpy()
-    scores, item = scored["score"].to_numpy(float), scored["item"].to_numpy(int)
-    belief = Distribution.of_scores(power * scores, parses)
-    order, first = np.lexsort((-scores, item)), belief.per_parse(belief.starts)
-    places = np.arange(len(order))
-    leads = (places == first) | (np.diff(scores[order], prepend=0) < -_TIE)
-    ranks = np.empty(len(order), int)
-    ranks[order] = 1 + np.maximum.accumulate(np.where(leads, places, 0)) - first
-    table = items.loc[item, ["section", "id"]].assign(
-        result=scored["result"].array,
-        probability=belief.p,
-        rank=ranks,
-        score=scores - belief.per_parse(belief.max(scores)),
-    )
-    if "log_p" in scored:  # which need not sum to 1
-        table["probability"] = np.exp(scored["log_p"].to_numpy())
-        table["derivation"] = scored["derivation"].array
-    return table.iloc[np.lexsort((ranks, item))].reset_index(drop=True)
-
-
 @dataclass(frozen=True)
 class _Fixed:
     """A member for an `Ensemble` of lists, which keeps its weights whatever it is taught."""
@@ -395,29 +304,6 @@ class _Fixed:
 
     def predict(self, sentences: np.ndarray, matrix: Any) -> Distribution:
         return self.scorer(matrix, sentences, *self.weights)
-
-
-def _counts(
-    treebank: Treebank, feature_sets: FeatureSets, jobs: int
-) -> Iterator[tuple[int, list[int], dict[str, Counts]]]:
-    items = treebank.items[treebank.items["stored"] > 0]
-    places = extraction.places_of(treebank, items)
-    tasks = (
-        joblib.delayed(_count)([(label, places[label], own) for label, own in chunk], feature_sets)
-        for chunk in extraction.chunks(treebank.results(items))
-    )
-    for chunk in joblib.Parallel(jobs, backend="loky", return_as="generator")(tasks):
-        yield from chunk
-
-
-@extraction.without_collection()
-def _count(
-    chunk: list[tuple[int, str, list[Result]]], feature_sets: FeatureSets
-) -> list[tuple[int, list[int], dict[str, Counts]]]:
-    return [
-        (label, [r.id for r in results], extraction.count_at(place, results, feature_sets)[0])
-        for label, place, results in chunk
-    ]
 
 
 def _as_trained(view: FeatureSet, types: Mapping[str, str], bare: bool, parse: Parse) -> Any:

@@ -79,7 +79,9 @@ def intervals(
         said.append(f"{' '.join(label.split())}: {estimate.bounded()}.")
     axes.set(xlim=(low, high), ylim=(bottom, 0), yticks=[])
     axes.set_xlabel(xlabel, loc="left", color=GREY)
-    axes.locator_params("x", nbins=5)
+    # A tick at the very left would have its label cut off.
+    ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+    axes.set_xticks([tick for tick in ticks if low + 0.03 * (high - low) <= tick <= high])
     axes.spines["left"].set_visible(False)
     figure.set_label(f"Estimates with their 95% intervals. {' '.join(said)}")
     return figure

@@ -125,19 +125,23 @@ def parameters_of(study: Study) -> dict[str, Any]:
 
 
 def _can_be_drawn(notebook: Path, study: Study) -> bool:
-    """A notebook's metadata names the table that results of an earlier release may lack."""
+    """A notebook's metadata names a table of its own, which stored results may lack."""
     table = json.loads(notebook.read_bytes())["metadata"].get("needs")
     return table is None or table in study.results
 
 
-def build(study: Study, encoder: str = "") -> Path:
+def build(study: Study, **own: str) -> Path:
     """Write the study's results, figures and report. Returns the report's index."""
-    return build_site([study], encoder=encoder)
+    return build_site([study], -1, **own)
 
 
-def build_site(studies: Sequence[Study], jobs: int = -1, encoder: str = "") -> Path:
-    """Write the reports of some studies under one `out`. Returns the first one's index."""
-    site, plans = studies[0].out / "reports", {study: _plan(study) for study in studies}
+def build_site(studies: Sequence[Study], jobs: int = -1, **own: str) -> Path:
+    """Write the reports of some studies under one `out`. Returns the first one's index.
+
+    Each parameter in `own` goes to the notebooks that have it.
+    """
+    site = studies[0].out / "reports"
+    plans = {study: _plan(study, bool(own.get("large"))) for study in studies}
     for study in studies:
         if not study.stored:
             print(study.treebank, flush=True)
@@ -151,10 +155,8 @@ def build_site(studies: Sequence[Study], jobs: int = -1, encoder: str = "") -> P
             whose = f"{study.name}: " if len(studies) > 1 else ""
             print(f"{whose}{notebook.name}\n", end="", flush=True)  # in one piece, among threads
             name = "index.ipynb" if notebook == overview else notebook.name
-            given = parameters_of(study)
-            if encoder and '"encoder = ' in notebook.read_text("utf-8"):
-                given["encoder"] = encoder
-            execute(notebook, site / study.name / name, manager, **given)
+            given = {key: value for key, value in own.items() if value and _takes(notebook, key)}
+            execute(notebook, site / study.name / name, manager, **parameters_of(study), **given)
 
     tasks = [(study, notebook) for study in studies for notebook in (*plans[study], overview)]
     with ExitStack() as stack:
@@ -169,7 +171,7 @@ def build_site(studies: Sequence[Study], jobs: int = -1, encoder: str = "") -> P
             # A notebook that recalls the figures of others waits for them.
             for stage in (False, True):
                 queue = iter([task for task in tasks if _recalls(task[1]) == stage])
-                for done in as_completed([threads.submit(run, queue, own) for own in kernels]):
+                for done in as_completed([threads.submit(run, queue, each) for each in kernels]):
                     done.result()
     others = {
         index.parent.name: [page.stem for page in index.parent.glob("*.html")]
@@ -184,16 +186,22 @@ def build_site(studies: Sequence[Study], jobs: int = -1, encoder: str = "") -> P
     return site / studies[0].name / "index.html"
 
 
-def _plan(study: Study) -> list[Path]:
+def _plan(study: Study, large: bool) -> list[Path]:
     planned = []
     for notebook in notebooks():
         if not study.has_trees and "page.needs_trees()" in notebook.read_text("utf-8"):
             print(f"{notebook.name}: left out of {study.name}, which has no trees or decisions")
+        elif _takes(notebook, "large") and not (large or study.stored):
+            print(f"{notebook.name}: left out of {study.name}, since no LARGE was given")
         elif study.stored and not _can_be_drawn(notebook, study):
-            print(f"{notebook.name}: left out of {study.name}, whose results are from before it")
+            print(f"{notebook.name}: left out of {study.name}, which has no results of it")
         else:
             planned.append(notebook)
     return planned
+
+
+def _takes(notebook: Path, parameter: str) -> bool:
+    return parameter in papermill.inspect_notebook(_literal(notebook))
 
 
 def _recalls(notebook: Path) -> bool:

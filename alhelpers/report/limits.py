@@ -46,7 +46,10 @@ def _read(file: Path) -> dict[str, Any]:
     if not isinstance(described.get("limits", []), list):
         described["limits"] = [described["limits"]]
     texts = [(key, described[key]) for key in _TEXTS if key in described]
-    for key, value in texts + [("limits", limit) for limit in described.get("limits", [])]:
+    texts += [
+        (key, limit) for key, own in described.items() if isinstance(own, list) for limit in own
+    ]
+    for key, value in texts:
         if not isinstance(value, str):
             raise AlhelpersError(f"{file}: `{key}` holds {value!r}. Give a text in quotes.")
     return described

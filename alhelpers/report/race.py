@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
+from alhelpers.plots import style
 from alhelpers.report import tables, thrift
 from alhelpers.report.corpora import Corpora
 from alhelpers.study import assistance, race, statistics
@@ -32,28 +34,48 @@ def method(results: Results) -> str:
     return "thrift-lm" if race.has_encoder(results) else "thrift"
 
 
-def ladder(results: Results) -> pd.DataFrame:
+def ladder(results: Results, uncapped: str = "") -> pd.DataFrame:
     """By rung, its comparison with the one before. Then the last rung's with the first."""
-    curves = list(RUNGS)[: list(RUNGS).index(method(results)) + 1]
-    steps = race.stored(results).loc[
-        [(b, a) for a, b in pairwise(curves)] + [(curves[-1], curves[0])]
-    ]
+    table = race.stored(results, uncapped)
+    curves = [name for name in RUNGS if name != "thrift-lm" or name in table.index]
+    steps = table.loc[[(b, a) for a, b in pairwise(curves)] + [(curves[-1], curves[0])]]
     return steps.reset_index().set_axis([*map(RUNGS.__getitem__, curves[1:]), TOTAL])
 
 
-def ladders(corpora: Corpora, between: str = "\n") -> pd.DataFrame:
+@style.styled
+def draw_ladder(steps: pd.DataFrame) -> Figure:
+    figure = style.plate("The decisions that a good ranker takes", 0.34 * len(steps), left=0.1)
+    axes, steps = figure.axes[0], steps.drop(index=TOTAL)
+    names = ["random", *steps["curve"]]
+    spent = pd.Series([steps["baseline_cost"].iloc[0], *steps["cost"]])
+    labels = [RUNGS["rand-product"]]
+    for rung, step in steps.iterrows():
+        labels.append(f"{rung}: {estimate(step, 'step').bounded()}")
+    axes.barh(spent.index, spent.fillna(0), 0.4, color=[*map(style.colour, names)])
+    for y, (label, cost) in enumerate(zip(labels, spent, strict=True)):
+        axes.text(0, y - 0.24, f" {label}", va="bottom")
+        axes.text(spent.fillna(0)[y], y, f" {tables.number(cost, ',.0f', '')}", va="center")
+    axes.set(ylim=(len(spent) - 0.6, -0.7), yticks=[], xlim=(0, 1.16 * spent.fillna(1).max()))
+    axes.set_xlabel("Decisions, and % saved against the bar above")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
+    axes.locator_params("x", nbins=5)
+    figure.set_label(f"Bars of decisions, each with the percentage it saves. {'. '.join(labels)}.")
+    return figure
+
+
+def ladders(corpora: Corpora, between: str = "\n", uncapped: str = "") -> pd.DataFrame:
     """Each step's saving, and after it the gap in accuracy."""
     columns = {
-        name: ladder(results).apply(_cell, axis=1, args=("step", between))
+        name: ladder(results, uncapped).apply(cell, axis=1, args=("step", between))
         for name, results in corpora.items()
     }
     table = pd.DataFrame(columns).reindex([*RUNGS.values(), TOTAL]).dropna(how="all")
     return table.fillna(_NOT_RUN).reset_index(names="% saved against the step before")
 
 
-def fair(results: Results, curve: str) -> pd.Series:
+def fair(results: Results, curve: str, uncapped: str = "") -> pd.Series:
     """One of our curves against the assisted method of the paper that it saves least against."""
-    rows = race.stored(results).loc[curve].loc[race.RIVALS].reset_index()
+    rows = race.stored(results, uncapped).loc[curve].loc[race.RIVALS].reset_index()
     return rows.iloc[int(np.argmin(rows["reduction"].fillna(np.inf)))]
 
 
@@ -94,10 +116,11 @@ def bias(corpora: Corpora, between: str = "\n") -> pd.DataFrame:
             own[f"% of the early picks of {picker}"] = few.at[picker, "picked"]
         for _, row in results["guard"].iterrows():
             label = f"% saved by {row['curve']} against {row['baseline']}"
-            own[label] = _cell(row, "reduction", between)
+            own[label] = cell(row, "reduction", between)
         columns[name] = own
     return pd.DataFrame(columns).reset_index(names="")
 
 
-def _cell(row: pd.Series, measure: str, between: str) -> str:
+def cell(row: pd.Series, measure: str = "reduction", between: str = "\n") -> str:
+    """A saving, and after it the gap in accuracy."""
     return f"{estimate(row, measure).bounded()}{between}{row['gap']:+z.1f} points"

@@ -31,8 +31,8 @@ def compare_results(committed: Results, again: Results) -> tuple[bool, str]:
     differences = {name: _difference(name, committed, again) for name in names}
     lines = [f"{name}.csv: {difference or 'equal'}" for name, difference in differences.items()]
     lines += [
-        f"{name}.csv: not compared, as it needs the encoder"
-        for name in OPTIONAL
+        f"{name}.csv: not compared, as it needs {need}"
+        for name, need in OPTIONAL.items()
         if name in committed
     ]
     differing = sum(map(bool, differences.values()))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.features import chains
-from alhelpers.models.forests import Belief, path_of
+from alhelpers.models.belief import Belief, path_of
 from alhelpers.models.gold import count_right
 from alhelpers.models.loglinear import VARIANCE, LogLinear
 from alhelpers.selection.benefit import believe

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from alhelpers.models.forests import Belief, path_of
+from alhelpers.models.belief import Belief, path_of
 from alhelpers.models.inference import best_first
 from alhelpers.models.kernels import exps
 

@@ -15,15 +15,17 @@ _MEASURES = ("reduction", "low", "high", "gap", "gap_low", "gap_high")
 _STEP = ("step", "step_low", "step_high", "cost", "baseline_cost")
 
 
-def compare(costs: Costs, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
-    """For each curve and baseline: the saving, the gap in accuracy, and the step of a ladder."""
+def compare(costs: Costs, pairs: Iterable[tuple[str, str]], to_end: bool = False) -> pd.DataFrame:
+    """For each curve and baseline: the saving, the gap in accuracy, and the step of a ladder.
+
+    With `to_end`, the gap is taken as far as both curves go, and not up to the top level.
+    """
     rows = []
     for pair in pairs:
         spent = [[costs.cost(name, level).value for level in LEVELS] for name in pair]
         typical = np.prod(spent, axis=1) ** (1 / len(LEVELS))
-        rows.append(
-            (*pair, *costs.reduction(*pair), *costs.gap(*pair), *costs.step(*pair), *typical)
-        )
+        gap = costs.gap(*pair, min(map(costs.end, pair)) if to_end else 0)
+        rows.append((*pair, *costs.reduction(*pair), *gap, *costs.step(*pair), *typical))
     return pd.DataFrame(rows, columns=["curve", "baseline", *_MEASURES, *_STEP])
 
 
@@ -41,7 +43,10 @@ def has_encoder(results: Results, table: str = "lm_race") -> bool:
     return all(ours[key] == theirs[key] for key in ("fingerprint", "seed"))
 
 
-def stored(results: Results) -> pd.DataFrame:
-    """All of a corpus's comparisons, by curve and baseline."""
+def stored(results: Results, uncapped: str = "") -> pd.DataFrame:
+    """A corpus's comparisons, by curve and baseline: or the `uncapped` ones of a domain."""
+    if uncapped:
+        table = results["uncapped_race"].set_index(["curve", "baseline"])
+        return table[table.pop("domain") == uncapped]
     names = ["race", "lm_race"] if has_encoder(results) else ["race"]
     return pd.concat(results[name] for name in names).set_index(["curve", "baseline"])

@@ -19,9 +19,12 @@ _OURS = re.compile(
     "corpus|histograms|accuracy|agreement|curves|costs|evidence|claims|robustness|ablation|reuse|"
     "stopping|frugal_(curves|costs|savings)|seeds|decisions|annotators|backtest|"
     "thrift_(curves|savings|prices|seeds|ablation)|race|lm_(curves|accuracy|race)|sway(_curves)?|"
-    "picks|guard"
+    "picks|guard|uncapped_(corpora|accuracy|curves|race)"
 )
-OPTIONAL = ("lm_curves", "lm_accuracy", "lm_race")  # only a run with an encoder writes them
+# The tables that not every run writes, and what each needs.
+OPTIONAL = {f"lm_{name}": "the encoder" for name in ("curves", "accuracy", "race")} | {
+    f"uncapped_{name}": "large forests" for name in ("corpora", "accuracy", "curves", "race")
+}
 _GUARD = r"^'(?=\s*[=+@-])"  # the apostrophe that `write_csv` adds
 
 

@@ -5,31 +5,21 @@ from random import Random
 
 import numpy as np
 import pytest
-from forests import TYPES, meets, rich, udf, write_forests, write_types
+from forests import TYPES, meets, rich, taste, udf, write_forests, write_types
 
 import alhelpers
-from alhelpers import AlhelpersError, Annotator, Ranker, merge, read_treebank, selection
+from alhelpers import AlhelpersError, Annotator, Ranker, merge, read_treebank
 from alhelpers.__main__ import main
-from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.trees import read_derivation, retyped
-from alhelpers.desk import ranker as ranking
+from alhelpers.desk import ranking
 from alhelpers.desk.narrowing import Narrowing
 from alhelpers.desk.panel import Panel
 from alhelpers.desk.scores import write_ranking
-from alhelpers.features.matrices import features_of
+from alhelpers.features.views import third_view
 from alhelpers.models import inference
-from alhelpers.models.forests import Exact
-from alhelpers.study import annotators
-from alhelpers.study.dataset import Dataset
-from alhelpers.study.simulation import Protocol, simulate
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*the ranker knows only")
 LARGE, OPEN = range(1, 9), (1, 2, 9, 10)  # ids
-
-
-def taste(tree):
-    return sum(("1" in node.label[-2:]) + 0.01 * len(node.label) for node in tree.nodes())
 
 
 @pytest.fixture(scope="module")
@@ -56,12 +46,21 @@ def test_the_study_keeps_its_cap(corpus):
     assert len(treebank.uncapped.sentences) == 20
 
 
+def test_a_section_of_large_forests_leaves_conglom_to_the_others(demo, forests, tmp_path):
+    shutil.copytree(demo, tmp_path / "listed")
+    write_forests(tmp_path / "large", (forests[1].rows, None))
+    assert third_view(read_treebank(tmp_path).missing) == "conglom"
+    write_forests(tmp_path / "small", (forests[20].rows, None))
+    assert third_view(read_treebank(tmp_path).missing) == "lexical"
+
+
 def test_a_ranking_has_true_probabilities_and_survives_saving(
     corpus, forests, tmp_path, monkeypatch
 ):
     alhelpers.train(corpus, jobs=1).save(tmp_path / "ranker")
     ranker = Ranker.load(tmp_path / "ranker")
     table = ranker.rank(corpus, jobs=1)
+    assert table.attrs["known"] > 0.8
     best = table.query("id in @LARGE").groupby("id")
     assert set(best.size()) == {10} and best["probability"].sum().max() < 1
     assert table.query("id > 8").groupby("id")["probability"].sum().to_numpy() == pytest.approx(1)
@@ -90,21 +89,6 @@ def test_one_ranker_serves_lists_and_forests(corpus, forests, tmp_path, with_typ
     ranker = alhelpers.train(corpus, jobs=1)
     alone, mixed = ranker.rank(small, jobs=1), ranker.rank(corpus, jobs=1)
     assert mixed.query("id > 8")["probability"].to_numpy() == pytest.approx(alone["probability"])
-
-
-def test_an_exact_experts_gradient_is_that_of_its_loss(corpus):
-    treebank = read_treebank(corpus).uncapped
-    for name in "config", "edges":
-        model = Exact(features_of(treebank, jobs=1).matrices[name])
-        gold = treebank.having("usable")["gold_rank"].to_numpy()
-        problem, columns = model.learn(model.matrix.rows, gold).problem()
-        belief, weights = model.predict(model.matrix.rows), model.weights[columns]
-        right = sum(belief.scores[path].sum() for path in belief.paths(gold))
-        loss, gradient = problem.objective(weights)
-        assert loss == pytest.approx(belief.log_z.sum() - right + weights @ weights / 2)
-        step = 1e-6 * np.random.default_rng(0).normal(size=len(weights))
-        change = problem.objective(weights + step)[0] - problem.objective(weights - step)[0]
-        assert change == pytest.approx(2 * gradient @ step, rel=1e-3)
 
 
 def test_suggest_audit_explain_and_mem_take_them(corpus, forests, tmp_path):
@@ -271,27 +255,3 @@ def test_an_annotation_whose_tree_is_gone_keeps_its_decisions(forests, tmp_path,
         assert narrowing.made == 0 and narrowing.count < narrowing.total
         annotator.accept()
     assert len(read_treebank(tmp_path / "again").uncapped.sentences) == 1
-
-
-@pytest.mark.parametrize("method", ["random", "us-product", "lbp-product", "qbc", "thrift"])
-def test_a_simulation_pays_the_assisted_annotator_and_sees_no_answer(corpus, method):
-    treebank = read_treebank(corpus).uncapped
-    data = Dataset.of(treebank.having("usable"), features_of(treebank, jobs=1).matrices)
-    records = []
-    for forest, gold in zip(data.matrices["config"].forests, data.gold, strict=True):
-        own = chains(forest.tree(annotators.path_of(forest, gold))).items()
-        records.append([Decision(1, 7, "@".join(n.label for n in c), *span) for span, c in own])
-    data = data.with_records(records)
-    data.sentences["cost"] = 99
-    chooser, protocol = (
-        selection.thrift if method == "thrift" else selection.METHODS[method],
-        Protocol(batch=4, sentences=9, discriminants=0),
-    )
-    run = simulate(data, chooser, 0, protocol, annotators.assisted)
-    end = run.curve.iloc[-1]
-    assert end["rejected"] > 0 and end["discriminants"] < 99 * end["sentences"]
-    hidden = np.ones(len(data), bool)
-    hidden[np.flatnonzero(data.folds(0) != 0)[run.order[:-4]]] = False
-    table = data.sentences
-    data.sentences = table.assign(gold=table["gold"].mask(hidden & (table["parses"] <= 500), 0))
-    assert simulate(data, chooser, 0, protocol).order.tolist() == run.order.tolist()

@@ -59,8 +59,9 @@ def pages(out):
     return {f.stem: f.read_text() for f in (out / "reports" / f"{NAME}-quick").glob("*.html")}
 
 
-@pytest.mark.parametrize("notebook", build.notebooks(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("notebook", build.notebooks()[:-1], ids=lambda path: path.stem)
 def test_each_report_holds_its_figures(out, notebook):
+    """The last notebook needs large forests, and has its own test."""
     code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
     figures = re.findall(r'(?:page\.figure|draw)\(\s*"([\w-]+)"', code)
     html = pages(out)

@@ -1,10 +1,10 @@
-import gc
 from dataclasses import replace
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from problems import within
 
 from alhelpers import AlhelpersError, parts
 from alhelpers.models.distribution import Distribution
@@ -55,19 +55,10 @@ def test_hidden_answers_do_not_change_the_choice(data, method):
 
 def reachable(root):
     """The content of every array that can be reached from `root`, views' bases included."""
-    found, seen, stack = [], set(), [root]
-    while stack:
-        value = stack.pop()
-        if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
-            continue
-        seen.add(id(value))
-        assert not isinstance(value, Dataset)
-        if isinstance(value, np.ndarray):
-            if value.size > 3:  # shorter ones are how pandas lays out three columns
-                found.append(repr(value.tolist()))
-            stack.append(value.base)
-        stack += gc.get_referents(value)
-    return sorted(found)
+    found = within(root)
+    assert not any(isinstance(value, Dataset) for value in found)
+    # Shorter arrays are how pandas lays out three columns.
+    return sorted(repr(v.tolist()) for v in found if isinstance(v, np.ndarray) and v.size > 3)
 
 
 def test_nothing_hidden_can_be_reached_from_the_pool(data):
