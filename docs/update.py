@@ -18,11 +18,13 @@ from alhelpers.report import (
     words,
 )
 from alhelpers.study.published import LEVELS
+from alhelpers.study.race import RIVALS
 from alhelpers.study.race import stored as comparisons
-from alhelpers.study.statistics import Estimate
+from alhelpers.study.statistics import Estimate, mean, paired
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
+UNCAPPED = {name: results for name, results in CORPORA.items() if "uncapped_race" in results}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -74,6 +76,123 @@ def race_split() -> str:
         for name, results in CORPORA.items()
     }
     return markdown(pd.DataFrame(columns, list(steps)).reset_index(names="% saved by"))
+
+
+def _scores(results, domain: str, ranker: str, trained_on: str) -> pd.DataFrame:
+    table = results["uncapped_accuracy"].set_index(["domain", "ranker", "trained_on", "fold"])
+    return table.sort_index().loc[domain, ranker, trained_on]
+
+
+def _share(scores: pd.DataFrame) -> Estimate:
+    return mean(100 * scores["assisted"] / scores["recorded"])
+
+
+def uncapped_accuracy() -> str:
+    columns = {}
+    for name, results in UNCAPPED.items():
+        short, large, both = (
+            _scores(results, "own", "forests", t) for t in ("short", "large", "both")
+        )
+        paper, lm = (
+            _scores(results, "own", "paper", "short"),
+            _scores(results, "own", "encoder", "both"),
+        )
+        columns[name] = {
+            "**Large forests**, trained on the short sentences": mean(short["accuracy_large"]),
+            "… on the large forests": mean(large["accuracy_large"]),
+            "… on both": mean(both["accuracy_large"]),
+            "… on both, with the encoder": mean(lm["accuracy_large"]),
+            "Points that the cap costs there": paired((both - short)["accuracy_large"]),
+            "Points gained if ngram reranks the best 20": paired(
+                both["reranked"] - both["accuracy_large"]
+            ),
+            "How probable the best tree is held to be": mean(both["probable"]),
+            "**Short sentences**, by the paper's three experts": mean(paper["accuracy_short"]),
+            "… by the ranker for forests, trained on both": mean(both["accuracy_short"]),
+            "… with the encoder": mean(lm["accuracy_short"]),
+            "**Decisions per large forest**, recorded": mean(both["recorded"]),
+            "… assisted, by a ranker of the short sentences": mean(short["assisted"]),
+            "… by a ranker of both": mean(both["assisted"]),
+            "… as a percentage of those recorded": _share(both),
+        }
+    return markdown(pd.DataFrame(columns).map(str).reset_index(names=""))
+
+
+def uncapped_other() -> str:
+    taught = {"first": "`ecommerce`", "other": "`tourism-large`", "both": "One, then the other"}
+    rows = []
+    for trained_on, name in taught.items():
+        plain, lm = (
+            _scores(CORPORA["ecommerce"], "other", r, trained_on) for r in ("forests", "encoder")
+        )
+        rows.append((name, mean(plain["accuracy"]), mean(lm["accuracy"]), _share(plain)))
+    columns = [
+        "Trained on",
+        "Exact match",
+        "With the encoder",
+        "Assisted decisions, in % of those recorded",
+    ]
+    return markdown(pd.DataFrame(rows, columns=columns))
+
+
+def uncapped_other_gaps() -> str:
+    table, rows = comparisons(CORPORA["ecommerce"], "other"), {}
+    for name in "us-product", "lbp-product", "qbc", "thrift":
+        recorded, assisted = name, f"assisted {name}"
+        if name == "thrift":
+            recorded, assisted = "recorded thrift", name
+        pairs = (recorded, "rand-product"), (assisted, "assisted random")
+        rows[name] = [race.estimate(table.loc[pair], "gap") for pair in pairs]
+    shown = pd.DataFrame(rows, ["Recorded", "Assisted"]).T.map(str)
+    return markdown(shown.reset_index(names="Points ahead of random choice"))
+
+
+def uncapped_savings() -> str:
+    pairs = [
+        (name, "rand-product")
+        for name in (
+            "us-product",
+            "lbp-product",
+            "qbc",
+            "recorded thrift",
+            "frugal",
+            "assisted random",
+        )
+    ]
+    pairs += [(name, "assisted random") for name in (*RIVALS, "thrift", "thrift-lm")]
+    columns = {}
+    for name, results in UNCAPPED.items():
+        table = comparisons(results, "own")
+        rows = {
+            f"{a} against {b}": table.loc[a, b] for a, b in [*pairs, ("thrift", "capped thrift")]
+        }
+        for ours in "thrift", "thrift-lm":
+            rows[f"{ours} against its best assisted rival"] = race.fair(results, ours, "own")
+        columns[name] = {label: race.cell(row, between="<br>") for label, row in rows.items()}
+    return markdown(pd.DataFrame(columns).reset_index(names="% saved by"))
+
+
+def uncapped_ladder() -> str:
+    return markdown(race.ladders(UNCAPPED, "<br>", "own"))
+
+
+def uncapped() -> str:
+    columns = {}
+    for name, results in UNCAPPED.items():
+        capped, both = (_scores(results, "own", "forests", t) for t in ("short", "both"))
+        lm, table = _scores(results, "own", "encoder", "both"), comparisons(results, "own")
+        accuracies = (f"{own['accuracy_large'].mean():.1f}" for own in (capped, both, lm))
+        best = race.fair(results, "thrift-lm", "own")
+        columns[name] = {
+            "% of large forests ranked right: trained with the cap, without it, and with the "
+            "encoder": ", ".join(accuracies),
+            "% of their recorded decisions that a guess on show leaves": _share(both),
+            "% saved by the paper's choice against random, at recorded cost": race.estimate(
+                table.loc["us-product", "rand-product"]
+            ),
+            "% saved by thrift-lm against the paper's best, both assisted": race.estimate(best),
+        }
+    return markdown(pd.DataFrame(columns).map(str).reset_index(names=""))
 
 
 def bias() -> str:
@@ -129,10 +248,24 @@ def terms() -> str:
 
 
 def corpus_limits() -> str:
+    return _limits({n: limits.limits(r.provenance["claims"], r) for n, r in CORPORA.items()})
+
+
+def large_limits() -> str:
+    return _limits(
+        {
+            name: corpora.about(results)[name]
+            for results in UNCAPPED.values()
+            for name in results["uncapped_corpora"].query("part != 'short'")["corpus"]
+        }
+    )
+
+
+def _limits(points: dict[str, list[str]]) -> str:
     """A point that holds of several corpora stands once."""
     whose: dict[str, list[str]] = {}
-    for name, results in CORPORA.items():
-        for point in limits.limits(results.provenance["claims"], results):
+    for name, own in points.items():
+        for point in own:
             whose.setdefault(point, []).append(name)
     groups: dict[str, list[str]] = {}
     for point, names in whose.items():

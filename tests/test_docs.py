@@ -13,6 +13,7 @@ from alhelpers import Study, experiments, extensions, read_treebank
 from alhelpers.__main__ import main
 from alhelpers.report import thrift
 from alhelpers.study import assistance, race
+from alhelpers.study.statistics import Costs, levels
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
@@ -60,6 +61,16 @@ def test_the_committed_race_follows_from_the_committed_curves(corpus):
     )
     again = race.compare(study.costs(curves, new_text=True), stored.index)
     pd.testing.assert_frame_equal(again, stored.reset_index(), atol=1e-3)
+
+
+@pytest.mark.parametrize("corpus", UPDATE["UNCAPPED"])
+def test_the_committed_uncapped_race_follows_from_the_committed_curves(corpus):
+    results = UPDATE["UNCAPPED"][corpus]
+    for domain, curves in results["uncapped_curves"].groupby("domain"):
+        full = UPDATE["_scores"](results, domain, "forests", "both")["accuracy"]
+        costs, stored = Costs(curves, levels(full)), race.stored(results, domain)
+        again = race.compare(costs, stored.index, to_end=domain == "other")
+        pd.testing.assert_frame_equal(again, stored.reset_index(), atol=1e-3)
 
 
 def test_the_example_of_a_new_method_runs(study, tmp_path, monkeypatch, capsys):

@@ -18,6 +18,7 @@ from alhelpers.corpus.items import ONE, UNMATCHED
 from alhelpers.corpus.profile import Profile
 from alhelpers.desk.ranker import Ranker
 from alhelpers.features.encoded import EXPERT
+from alhelpers.features.local import Listed
 from alhelpers.features.matrices import FeatureSets, features_of
 from alhelpers.features.views import third_view
 from alhelpers.models import Ensemble
@@ -78,7 +79,10 @@ class Advisor:
     def experts(self) -> str:
         """Which ranker is at work."""
         names = [
-            name for name in self.features.matrices if name != EXPERT or not self.features.encoder
+            name
+            for name, matrix in self.features.matrices.items()
+            if (name != EXPERT or not self.features.encoder)
+            and not (isinstance(matrix, Listed) and not len(matrix.size))  # it has no list to see
         ]
         if isinstance(self._corpus, Treebank):
             names = [third_view(self._corpus.missing) if n == "conglom" else n for n in names]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from problems import within
 from scipy import optimize, special
 
 from alhelpers.features import counts, packing
@@ -81,6 +82,7 @@ def test_a_test_fold_is_scored_by_the_training_folds_projection():
     train, test = encoded.take(known), encoded.take(new)
     ensemble = Ensemble({"encoder": train}).learn(known, gold[known])
     guesses = ensemble.predict_all(test.rows, {"encoder": test})
+    assert not any(own is test for own in within(ensemble))
     blocks = written_out(test, [cells[row] for row in new], Projection.of(train.vectors))
     scores = [block @ ensemble.model("encoder").weights.ravel() for block in blocks]
     for name, weight in ("encoder", 1), ("product", WEIGHT):
