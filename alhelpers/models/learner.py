@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 from scipy.sparse.linalg import LinearOperator
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 MOST_STEPS = 1000
+_THREADS = ThreadpoolController()  # made once, since it searches all loaded libraries
 # From the parts' scores to log Z, summed over the items, and the expected count of each part.
 Marginals = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -58,7 +59,7 @@ def fit(problem: Problem, start: np.ndarray, tolerance: float) -> np.ndarray:
     if not len(start):
         return start
     options = {"maxiter": MOST_STEPS, "ftol": 1e-12}
-    with threadpool_limits(1):  # on a busy machine, BLAS's threads mostly wait for each other
+    with _THREADS.limit(limits=1):  # on a busy machine, BLAS's threads mostly wait for each other
         found = optimize.minimize(
             evaluate, start / spread, (), "L-BFGS-B", True, callback=stop_if_close, options=options
         )
