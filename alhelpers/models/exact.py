@@ -50,10 +50,12 @@ class Exact:
 
     def predict(self, sentences: ndarray, matrix: Any = None) -> Belief:
         matrix = matrix or self.matrix
-        if self._scores is None:
-            self._scores = self._of_parts(self.matrix, self.weights)
-        scores = self._scores if matrix is self.matrix else self._of_parts(matrix, self.weights)
-        scores = scores.take(matrix.parts_of(sentences))
+        by_part = self._scores if matrix is self.matrix else None
+        if by_part is None:
+            by_part = self._of_parts(matrix, self.weights)
+        if matrix is self.matrix:
+            self._scores = by_part
+        scores = by_part.take(matrix.parts_of(sentences))
         return Belief([matrix.forests[row] for row in sentences], matrix.graph(sentences), scores)
 
     def problem(self) -> tuple[learner.Problem, ndarray]:
@@ -72,8 +74,8 @@ class Exact:
             return (offset + scores) @ wanted, wanted
 
         # Most features are in a few wrong trees alone, and would get next to no weight.
-        right, by_chance = (n @ own.counts for n in (wanted, over_all(-offset)[1]))
-        features, columns = self._features(own, right + by_chance)
+        _, by_chance = over_all(-offset)
+        features, columns = self._features(own, wanted @ own.counts + by_chance @ own.counts)
         variance = np.full(features.shape[1], self.variance)
         return learner.Problem(features, over_all, over_right, variance), columns
 
