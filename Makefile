@@ -1,25 +1,29 @@
-PYTHON ?= python3
+# The interpreter of a .venv that works, unless another is given.
+PYTHON ?= $(shell .venv/bin/python -c 'import pip' 2>/dev/null && echo .venv/bin/python || echo python3)
+WHICH := -c 'import os, sys; print(os.path.realpath(sys.base_prefix), sys.version)'
+SAME := $(shell [ "$$(.venv/bin/python $(WHICH) 2>/dev/null)" = "$$($(PYTHON) $(WHICH) 2>&1)" ] && .venv/bin/python -c 'import pip' 2>/dev/null && echo yes)
 BIN := .venv/bin
 READY := .venv/.ready
 DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER
+VARIABLES := CORPUS FILES PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
-.PHONY: help announce encoder reproduce report verify corpus redwoods suggest train rank mem merge audit lab test lint bench docs
+.PHONY: another-python help announce encoder reproduce report verify corpus redwoods suggest train rank mem merge audit lab test lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1: \2/p' Makefile
 
-$(READY): pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: set PYTHON.")'
+$(READY): pyproject.toml requirements.lock $(if $(SAME),,another-python)
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("error: this is Python %d.%d, and the locked packages need 3.11 to 3.14. Give another, as in PYTHON=python3.12." % sys.version_info[:2])'
+	@$(PYTHON) -c 'import platform as p, sys; (p.system(), p.machine()) != ("Darwin", "x86_64") or sys.exit("error: the locked Numba has no build for an Intel Mac. Use Linux, or a Python for Apple silicon.")'
 	@echo "Building .venv from requirements.lock"
-	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(if $(SAME),rm -f $@,$(PYTHON) -m venv --clear .venv)
 	@$(INSTALL) '.[cluster]'
 	@touch $@
 
@@ -37,16 +41,16 @@ encoder: .venv/.ready-encoder ## Install torch and transformers, and download th
 announce:
 	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
-	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=spanish, which is downloaded, or CORPUS=<dir>.'; fi
+	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=<dir>, or spanish or redwoods-2004, which are downloaded.'; fi
 
-reproduce: announce $(READY) ## Run the study [CORPUS=dir|file.jsonl|spanish] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default] [LARGE=dir] [OTHER=dir]
-	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
+reproduce: $(READY) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|file.jsonl|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default] [LARGE=dir] [OTHER=dir]
+	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS"
 
-verify: $(READY) ## Run a corpus from an empty cache, and compare with the committed tables [CORPUS=spanish] [JOBS=n]
-	@$(BIN)/python -m alhelpers verify --corpus="$$CORPUS" $(SETTINGS) --jobs="$$JOBS"
+verify: $(READY) ## Run a corpus from an empty cache, and compare with the committed tables [CORPUS=spanish|redwoods-2004] [FILES=dir] [JOBS=n]
+	@$(BIN)/python -m alhelpers verify --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --jobs="$$JOBS"
 
 redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=file] [GRAMMAR=image] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers redwoods --grammar="$$GRAMMAR" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"

@@ -33,7 +33,8 @@ def _processes(jobs: int) -> int:
     return jobs
 
 
-Source = Annotated[str, Option(help="A profile, a folder of them, a .jsonl file, or spanish.")]
+Source = Annotated[str, Option(help="A profile, a folder of them, a .jsonl file, or a name.")]
+Files = Annotated[str, Option(help="A folder with the published files, in place of downloads.")]
 Out = Annotated[str, Option(help="The folder or file to write.")]
 Jobs = Annotated[int, Option(help="Processes; -1 is one for each core.", callback=_processes)]
 Preset = Annotated[str, Option(help="paper or quick.")]
@@ -63,6 +64,7 @@ def _study(version: Annotated[bool, Option("--version", callback=_version)] = Fa
 def reproduce(
     context: typer.Context,
     corpus: Source = "",
+    files: Files = "",
     out: Out = "",
     jobs: Jobs = -1,
     scheduler: Annotated[str, Option(help="The address of a Dask scheduler.")] = "",
@@ -76,16 +78,21 @@ def reproduce(
     large: Annotated[str, Option(help="The corpus's forests of over 500 trees.")] = "",
     other: Annotated[str, Option(help="Such forests of another domain.")] = "",
 ) -> None:
-    """Run the study, and write its results, figures and report."""
+    """Run the study, by default on the published corpora: redwoods-2004 and spanish."""
     from alhelpers.features.encoder import NONE, Encoder
-    from alhelpers.report.build import build
+    from alhelpers.report import reproduction
 
     # The paper's experiments keep their three experts. Only our own pages get more.
     own = {name: context.params.pop(name) for name in ("encoder", "large", "other")}
-    study = Study(**context.params)
-    # These are checked now, and not after the long work.
+    options = {k: v for k, v in context.params.items() if k not in ("corpus", "files")}
+    # All is checked now, and not after the long work.
+    Study(".", **options)
+    if large and not corpus:
+        raise AlhelpersError(f"{large}: LARGE belongs to one corpus. Give that as CORPUS.")
+    places = [downloads.locate(corpus, files)] if corpus else reproduction.default_corpora(files)
+    studies = [Study(place.absolute(), **options) for place in places]
     for name in (name for name, given in own.items() if given not in ("", NONE)):
-        if not study.has_trees:
+        if not studies[0].has_trees:
             raise AlhelpersError(f"{corpus}: {name.upper()} needs a treebank. Give none.")
         if name == "encoder":
             own[name] = Encoder.named(encoder).name
@@ -95,8 +102,9 @@ def reproduce(
             own[name] = str(folder.absolute())
     if other and not large:
         raise AlhelpersError(f"{other}: OTHER starts from a ranker of large forests. Give LARGE.")
-    print(f"Studying {study.name}.", *study.warnings, flush=True)
-    print(f"Open {build(study, **own)}")
+    for study in studies:
+        print(f"Studying {study.name}.", *study.warnings, study.treebank, flush=True)
+    print(reproduction.reproduce(studies, with_committed=not corpus, **own))
 
 
 @app.command()
@@ -127,6 +135,7 @@ def report(
 def verify(
     context: typer.Context,
     corpus: Source = "spanish",
+    files: Files = "",
     jobs: Jobs = -1,
     preset: Preset = "paper",
     batch: Batch = Protocol.batch,
@@ -138,7 +147,8 @@ def verify(
     """Run a corpus from an empty cache, and compare its tables with the committed ones."""
     from alhelpers.report import verification
 
-    agrees, findings = verification.verify(**context.params)
+    options = {k: v for k, v in context.params.items() if k not in ("corpus", "files")}
+    agrees, findings = verification.verify(downloads.locate(corpus, files), **options)
     print(findings)
     if not agrees:
         sys.exit(1)

@@ -58,7 +58,7 @@ def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:
 
 def path(given: str) -> str:
     """A notebook's relative paths start at the checkout, like those given to make."""
-    if given in downloads.PUBLISHED and not (paths.project_root() / given).exists():
+    if given in downloads.NAMES and not (paths.project_root() / given).exists():
         return str(downloads.locate(given))
     return str(paths.project_root() / given) if given and not given.startswith("~") else given
 
@@ -127,12 +127,17 @@ class Page:
         about_corpus = name != "overview" and not (self.study.stored and name.startswith("00"))
         if about_corpus and not self.study.has_trees:
             first, *others = map(escape, self.study.experts)
+            cost = "<i>decisions</i> are its <code>cost</code>"
+            if not self.study.has_decisions:
+                cost = "a cost is a number of sentences"
             show(
                 "<p>This corpus is a table of candidates. Here a <i>sentence</i> is one of its "
-                "items, a <i>parse</i> is a candidate, and <i>decisions</i> are its <code>cost"
-                f"</code>. Its experts are {', '.join([first, *others])}, and {first} takes the "
+                f"items, a <i>parse</i> is a candidate, and {cost}. "
+                f"Its experts are {', '.join([first, *others])}, and {first} takes the "
                 "place of the paper's single model.</p>"
             )
+        if about_corpus and self.study.has_trees and not self.study.has_decisions:
+            say("This corpus records no decisions, so **a cost here is a number of sentences**.")
         if about_corpus and self.study.third_view != "conglom":
             say(
                 "This corpus has derivations alone, so the paper's third model, conglom, cannot be "
@@ -154,6 +159,14 @@ class Page:
         if not self.study.has_trees:
             raise AlhelpersError(
                 f"{self.study.name} is a table of candidates, and this notebook needs a treebank."
+            )
+
+    def needs_decisions(self) -> None:
+        """A report on a corpus that records none leaves out each notebook that calls this."""
+        self.needs_trees()
+        if not self.study.has_decisions:
+            raise AlhelpersError(
+                f"{self.study.name} records no decisions, and this notebook replays them."
             )
 
     def named(self, content: Named) -> Named:

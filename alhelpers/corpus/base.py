@@ -47,6 +47,12 @@ class Corpus:
         table = self.sentences.drop(columns="section").to_csv(lineterminator="\n")
         return hashlib.sha256((self.parses_digest + table).encode()).hexdigest()[:16]
 
+    @property
+    def has_decisions(self) -> bool:
+        """Where every annotated sentence costs 1, a cost is a number of sentences."""
+        costs = self.having(USABLE)["cost"]
+        return costs.empty or bool((costs != 1).any())
+
     def having(self, *statuses: str) -> pd.DataFrame:
         return self.items[self.items["status"].isin(statuses)]
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from alhelpers import cache
 from alhelpers.corpus import downloads
 from alhelpers.corpus.recovery import recover
@@ -35,7 +37,8 @@ def build_redwoods(
     """Download the profiles, and the grammar unless one is given, and `recover` them to `out`."""
     ace_version(ace)
     folder = cache.folder() / "erg-2025"
-    downloads.download_all(profiles_url, known or checksums(), folder / "gold", _ADVICE)
+    for file, checksum in tqdm((known or checksums()).items(), "downloading", delay=0.2):
+        downloads.download(profiles_url + file, checksum, folder / "gold" / file, _ADVICE)
     if not grammar and not (grammar := folder / "erg.dat").exists():
         # No checksum of the image is known. That of bzip2 at least catches a damaged download.
         packed = downloads.download(grammar_url, None, folder / "erg.dat.bz2", _ADVICE)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from delphin import tsdb
 
+from alhelpers.corpus import tadm
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.rows import is_table
 from alhelpers.errors import AlhelpersError
@@ -41,6 +42,8 @@ def find_profiles(path: str | Path, copies: bool = False) -> list[Profile]:
         )
     if (path / "virtual").is_file():
         folders = _members(path / "virtual")
+    elif tadm.is_here(path):
+        folders = sorted(tadm.as_profiles(path).iterdir())
     else:
         folders = list(_search(path, set(), copies))
     if not folders:

@@ -143,6 +143,8 @@ def suggest(
     accuracy = cross_validate(Dataset.of(usable, known), jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
+    if forecast and not treebank.has_decisions:
+        forecast = forecast._replace(unit="sentences")
     signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable
     return Suggestions(treebank, table, accuracy, signal, unreadable, forecast, advisor.experts)
 

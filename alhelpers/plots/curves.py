@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from alhelpers.plots.style import GREY, LINE, colour, dashes, legend, plate, styled
-from alhelpers.study.statistics import by_name, on_common_axis
+from alhelpers.study.statistics import by_name, on_common_axis, unit_of
 
 
 @styled
@@ -16,7 +16,7 @@ def learning_curves(
     curves: pd.DataFrame,
     names: Sequence[str],
     title: str = "",
-    unit: str = "discriminants",
+    unit: str = "",
     levels: Mapping[str, float] | None = None,
     end: float = 0,
 ) -> Figure:
@@ -25,6 +25,7 @@ def learning_curves(
     They are drawn to `end`, or else as far as all go, and past each one's crossing of any level.
     """
     figure = plate(title, 1.9, right=0.52, below=0.42 + LINE * ((len(names) + 1) // 2))
+    unit = unit or unit_of(curves)
     axes, named, levels = figure.axes[0], by_name(curves), levels or {}
     drawn = {name: on_common_axis(named[name], unit) for name in names}
     reached = {name: _crossings(*drawn[name], levels) for name in names}

@@ -12,8 +12,10 @@ from alhelpers.study.statistics import Estimate
 
 @styled
 def histograms(counts: pd.DataFrame) -> Figure:
-    figure, said = plate("How the sentences vary", 0.7, 3, left=0.48, above=0.18, below=0.3), []
-    titles = {"length": "Words", "parses": "Parses", "cost": "Decisions"}
+    titles, said = {"length": "Words", "parses": "Parses", "cost": "Decisions"}, []
+    if set(counts.query("quantity == 'cost'")["value"]) == {1}:  # none were recorded
+        del titles["cost"]
+    figure = plate("How the sentences vary", 0.7, len(titles), left=0.48, above=0.18, below=0.3)
     for axes, (quantity, title) in zip(figure.axes, titles.items(), strict=True):
         rows = counts[counts["quantity"] == quantity]
         values, commonest = rows["value"], rows["value"][rows["sentences"].idxmax()]
@@ -32,7 +34,7 @@ def histograms(counts: pd.DataFrame) -> Figure:
             axes.bar(values, rows["sentences"], color=GREY)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.set(title=title, ylabel="Sentences")
-    figure.set_label(f"Three histograms of the sentences. {' '.join(said)}")
+    figure.set_label(f"Histograms of the sentences. {' '.join(said)}")
     return figure
 
 

@@ -5,7 +5,8 @@ import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
@@ -21,6 +22,7 @@ from nbclient.exceptions import DeadKernelError
 from alhelpers import paths
 from alhelpers.errors import AlhelpersError
 from alhelpers.report import pages
+from alhelpers.report.progress import Progress
 from alhelpers.study import Study
 
 
@@ -138,65 +140,77 @@ def build(study: Study, **own: str) -> Path:
 def build_site(studies: Sequence[Study], jobs: int = -1, **own: str) -> Path:
     """Write the reports of some studies under one `out`. Returns the first one's index.
 
-    Each parameter in `own` goes to the notebooks that have it.
+    Those that compute go first and in turn, and each can be read as soon as it is done. Each
+    parameter in `own` goes to their notebooks that have it.
     """
     site = studies[0].out / "reports"
     plans = {study: _plan(study, bool(own.get("large"))) for study in studies}
+    overview, folder = paths.find("notebooks/overview.ipynb"), notebooks()[0].parent
+    tasks = [(study, notebook) for study in studies for notebook in (*plans[study], overview)]
+    progress, stopped = Progress(tasks), threading.Event()
     for study in studies:
-        if not study.stored:
-            print(study.treebank, flush=True)
         (site / study.name).mkdir(parents=True, exist_ok=True)
         (site / study.name / "index.html").unlink(missing_ok=True)  # a failed run is not finished
-    overview, folder = paths.find("notebooks/overview.ipynb"), notebooks()[0].parent
-    stopped = threading.Event()
 
     def run(tasks: Iterable[tuple[Study, Path]], manager: _Manager) -> None:
         for study, notebook in takewhile(lambda _: not stopped.is_set(), tasks):
-            whose = f"{study.name}: " if len(studies) > 1 else ""
-            print(f"{whose}{notebook.name}\n", end="", flush=True)  # in one piece, among threads
+            progress.starting(study, notebook)
             name = "index.ipynb" if notebook == overview else notebook.name
             given = {key: value for key, value in own.items() if value and _takes(notebook, key)}
-            execute(notebook, site / study.name / name, manager, **parameters_of(study), **given)
+            given = parameters_of(study) | ({} if study.stored else given)
+            execute(notebook, site / study.name / name, manager, **given)
 
-    tasks = [(study, notebook) for study in studies for notebook in (*plans[study], overview)]
-    with ExitStack() as stack:
-        count = min(len(studies), joblib.effective_n_jobs(jobs))
-        # In turn, since kernels that start side by side race for ports.
-        kernels = [stack.enter_context(kernel(folder)) for _ in range(count)]
-        if count == 1:
-            run(tasks, kernels[0])
-        else:
+    live = [study for study in studies if not study.stored]
+    for study in live:
+        with kernel(folder) as manager:
+            run([task for task in tasks if task[0] is study], manager)
+        if study is not studies[-1]:
+            _publish(site, {study: plans[study]})
+            print(f"Meanwhile, you can read {site / study.name / 'index.html'}", flush=True)
+    if count := min(len(studies) - len(live), joblib.effective_n_jobs(jobs)):
+        with ExitStack() as stack:
+            # In turn, since kernels that start side by side race for ports.
+            kernels = [stack.enter_context(kernel(folder)) for _ in range(count)]
             threads = stack.enter_context(ThreadPoolExecutor(count))
             stack.callback(stopped.set)
             # A notebook that recalls the figures of others waits for them.
             for stage in (False, True):
-                queue = iter([task for task in tasks if _recalls(task[1]) == stage])
+                queue = iter([(s, n) for s, n in tasks if s.stored and _recalls(n) == stage])
                 for done in as_completed([threads.submit(run, queue, each) for each in kernels]):
                     done.result()
-    others = {
-        index.parent.name: [page.stem for page in index.parent.glob("*.html")]
-        for index in sorted(site.glob("*/index.html"))
-    }
-    planned = {study.name: [notebook.stem for notebook in plans[study]] for study in studies}
-    others = planned | others
-    pages.write_manual(site)
-    for study in studies:
-        pages.write_site(site / study.name, study, planned[study.name], others)
-    pages.write_entrance(site, "verbmobil" if "verbmobil" in others else studies[0].name)
+    _publish(site, plans)
     return site / studies[0].name / "index.html"
 
 
+def _publish(site: Path, plans: Mapping[Study, Sequence[Path]]) -> None:
+    """Render the executed notebooks, with links to every report that the site has."""
+    planned = {study.name: [notebook.stem for notebook in plan] for study, plan in plans.items()}
+    others = dict(planned)
+    for index in sorted(site.glob("*/index.html")):
+        others.setdefault(index.parent.name, [page.stem for page in index.parent.glob("*.html")])
+    pages.write_manual(site)
+    for study in plans:
+        pages.write_site(site / study.name, study, planned[study.name], others)
+    pages.write_entrance(site, "verbmobil" if "verbmobil" in others else next(iter(planned)))
+
+
 def _plan(study: Study, large: bool) -> list[Path]:
-    planned = []
+    planned, left_out = [], defaultdict(list)
     for notebook in notebooks():
-        if not study.has_trees and "page.needs_trees()" in notebook.read_text("utf-8"):
-            print(f"{notebook.name}: left out of {study.name}, which has no trees or decisions")
+        source = notebook.read_text("utf-8")
+        replays = "page.needs_decisions()" in source
+        if not study.has_trees and (replays or "page.needs_trees()" in source):
+            left_out["it has no trees or decisions"].append(notebook.stem)
+        elif replays and not study.has_decisions:
+            left_out["it records no decisions"].append(notebook.stem)
         elif _takes(notebook, "large") and not (large or study.stored):
-            print(f"{notebook.name}: left out of {study.name}, since no LARGE was given")
+            left_out["no LARGE was given"].append(notebook.stem)
         elif study.stored and not _can_be_drawn(notebook, study):
-            print(f"{notebook.name}: left out of {study.name}, which has no results of it")
+            left_out["it has no such results"].append(notebook.stem)
         else:
             planned.append(notebook)
+    for cause, stems in left_out.items():
+        print(f"Left out of {study.name}, since {cause}: {', '.join(stems)}", flush=True)
     return planned
 
 

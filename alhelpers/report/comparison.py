@@ -22,7 +22,7 @@ from alhelpers.study.statistics import Estimate, curve_name
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Savings are percentages of a rival's discriminants, with paired 95% intervals."""
+    """Savings are percentages of a rival's cost, with paired 95% intervals."""
 
     saving: Estimate  # against the first rival, as the mean over `levels`
     levels: list[str]  # of the three, those that both reach
@@ -72,8 +72,8 @@ def compare(
     summary = f"{name} and {rivals[0]} reach no level in common."
     if levels:
         summary = (
-            f"{name} saves {saving} percent of the decisions of {rivals[0]}, as the mean over "
-            f"the levels that both reach ({', '.join(levels)})."
+            f"{name} saves {saving} percent of the {study.unit} of {rivals[0]}, as the mean "
+            f"over the levels that both reach ({', '.join(levels)})."
         )
         if not (saving.low > 0 or saving.high < 0):
             summary += f" {words.UNSETTLED}"

@@ -16,19 +16,19 @@ from alhelpers.report.markup import Link
 from alhelpers.report.words import literal
 from alhelpers.study import Study, published
 from alhelpers.study.claims import FAILS, HOLDS, STATEMENTS, spoken
-from alhelpers.study.results import Results
+from alhelpers.study.results import Results, committed_folders
 
 Corpora = Mapping[str, Results]
 
 
 def committed(study: Study, having: str = "claims") -> dict[str, Results]:
     """The corpora whose results come with the project. A newer run under `out` takes its place."""
-    described = sorted(paths.shipped("data/results").glob("*/about.toml"))
     found = {}
-    for folder in (file.parent for file in described):
-        # A run under `out` may be unfinished, or from a release that lacked the table.
+    for folder in committed_folders():
+        # A run under `out` may be unfinished, or lack the table, or be of another corpus.
         places = study.results_of(folder.name), Results(folder)
-        if usable := [results for results in places if having in results]:
+        same = [results for results in places if results.fingerprint == places[1].fingerprint]
+        if usable := [results for results in same if having in results]:
             found[folder.name] = usable[0]
     return dict(sorted(found.items(), key=lambda pair: -_size(pair[1])))
 
@@ -72,7 +72,9 @@ def description(corpora: Corpora) -> pd.DataFrame:
             "Sentences": f"{size['sentences']:,.0f}",
             "Words per sentence": f"{size['words']:.1f}",
             "Parses per sentence": f"{size['parses']:.1f}",
-            "Decisions per sentence": f"{size['cost']:.1f}",
+            "Decisions per sentence": (
+                f"{size['cost']:.1f}" if results.has_decisions else tables.NOT_RECORDED
+            ),
             "Third model": results.provenance["claims"].get("third_view", "conglom"),
         }
     return pd.DataFrame(columns).reset_index(names="")
@@ -88,6 +90,19 @@ def table_1(corpora: Corpora) -> pd.DataFrame:
     return table.rename({"conglom": "third model"}).reset_index(names="Accuracy (%)")
 
 
+def labelled(corpora: Corpora) -> dict[str, Results]:
+    """Under names that say where a cost is not counted in decisions."""
+    return {
+        name if results.has_decisions else f"{name} (in sentences)": results
+        for name, results in corpora.items()
+    }
+
+
+def units(corpora: Corpora) -> str:
+    """For an axis. Where the corpora differ, `labelled` names the exceptions."""
+    return "decisions" if any(own.has_decisions for own in corpora.values()) else "sentences"
+
+
 def main_savings(corpora: Corpora) -> pd.DataFrame:
     """What us-product saves against rand-product, for `plots.intervals`."""
     rows = {name: r["evidence"].query("claim == 5").iloc[0] for name, r in corpora.items()}
@@ -98,7 +113,7 @@ def main_savings(corpora: Corpora) -> pd.DataFrame:
 def verdicts(corpora: Corpora) -> pd.DataFrame:
     """Each claim's verdict on each corpus, with its deciding figure and a link to its evidence."""
     table = {"Claim": [f"{number}. {statement}" for number, statement in STATEMENTS.items()]}
-    for name, results in corpora.items():
+    for label, (name, results) in zip(labelled(corpora), corpora.items(), strict=True):
         claims, cells = results["claims"], []
         figures = tables.measured(claims)
         for row, verdict, figure in zip(claims.itertuples(), spoken(claims), figures, strict=True):
@@ -106,7 +121,7 @@ def verdicts(corpora: Corpora) -> pd.DataFrame:
             figure = re.sub(r"(?<=\d)(?= \[|;)", unit, figure, count=1)
             href = f"../{quote(name)}/05-claims.html#claim-{row.claim}"
             cells.append(Link(f"{verdict}\n{figure}", href))
-        table[name] = cells  # type: ignore[assignment]
+        table[label] = cells  # type: ignore[assignment]
     return pd.DataFrame(table)
 
 

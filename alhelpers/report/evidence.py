@@ -10,7 +10,7 @@ import pandas as pd
 
 from alhelpers.report import markup, tables, words
 from alhelpers.report.markup import Link
-from alhelpers.study.claims import FAILS, INCONCLUSIVE, STATEMENTS, Comparison, spoken, verdict
+from alhelpers.study.claims import FAILS, INCONCLUSIVE, NOT_TESTABLE, Comparison, spoken, verdict
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Estimate
 
@@ -27,17 +27,17 @@ def linked(claims: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{"#": "Claim\N{NO-BREAK SPACE}" + table["#"].astype(str)})
 
 
-def heading(claim: int, outcome: str) -> str:
-    return (
-        f'<h3 id="claim-{claim}">{claim}. {escape(STATEMENTS[claim])}: {markup.badge(outcome)}</h3>'
-    )
+def heading(claim: int, statement: str, outcome: str) -> str:
+    return f'<h3 id="claim-{claim}">{claim}. {escape(statement)}: {markup.badge(outcome)}</h3>'
 
 
 def sentences(rows: pd.DataFrame, costs: pd.DataFrame) -> str:
     """Some rows of `evidence.csv` as a list in Markdown. `costs` tells who ends below a level."""
     unreached, lines = costs[costs["cost"].isna()], []
     for row, outcome in zip(rows.itertuples(), spoken(rows), strict=True):
-        if match := _SAVING.fullmatch(row.quantity):
+        if outcome == NOT_TESTABLE:
+            text = f"The {tables.in_words(row.quantity)}: this corpus records no decisions."
+        elif match := _SAVING.fullmatch(row.quantity):
             unit, curve, baseline, level = match.groups()
             own = unreached[unreached["level_name"].isin([level] if level else LEVELS)]
             first = own[own["curve"].isin([curve, baseline])].groupby("curve")["level_name"].first()
@@ -62,7 +62,8 @@ def ranges(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     ]
     labels = rows["quantity"].map(tables.in_words).str.removeprefix("% ")
     saved = _SAVING.fullmatch(rows["quantity"].iloc[0])
-    return table.set_axis(labels), "Saving (%)" if saved else "Gain in accuracy (points)"
+    testable = (rows["verdict"] != NOT_TESTABLE).to_numpy()
+    return table.set_axis(labels)[testable], "Saving (%)" if saved else "Gain in accuracy (points)"
 
 
 def changes(reference: pd.DataFrame, other: pd.DataFrame) -> Iterator[tuple[int, str]]:
@@ -73,11 +74,14 @@ def changes(reference: pd.DataFrame, other: pd.DataFrame) -> Iterator[tuple[int,
             now := verdict(theirs["verdict"].tolist())
         ):
             continue
+        if NOT_TESTABLE in (was, now):
+            yield int(claim), "one of the two corpora records no decisions"
+            continue
         # The comparison that gave either side the verdict that one comparison can give.
         deciding = FAILS if FAILS in (was, now) else INCONCLUSIVE
         rows = zip(ours.itertuples(), theirs.itertuples(), strict=True)
         one, two = next(pair for pair in rows if deciding in (pair[0].verdict, pair[1].verdict))
-        yield int(claim), f"{_cause(one, two)} ({tables.in_words(one.quantity)})"
+        yield int(claim), f"{_cause(one, two)} ({tables.in_words(two.quantity)})"
 
 
 def _cause(one: Any, two: Any) -> str:

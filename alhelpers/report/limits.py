@@ -9,10 +9,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from alhelpers import paths
 from alhelpers.errors import AlhelpersError
 from alhelpers.report import tables
-from alhelpers.study.results import Results
+from alhelpers.study.results import Results, committed_folders
 
 _DEMO = (
     "A program wrote these sentences from a toy grammar, and simulated their annotator. The "
@@ -31,10 +30,9 @@ def about(provenance: Mapping[str, Any], results: Results | None = None) -> dict
     """The `about.toml` beside `results`, or beside committed results of the very same corpus."""
     if results and (results.folder / "about.toml").is_file():
         return _read(results.folder / "about.toml")
-    for file in sorted(paths.shipped("data/results").glob("*/about.toml")):
-        records = Results(file.parent).provenance.values()
-        if any(record["fingerprint"] == provenance["fingerprint"] for record in records):
-            return _read(file)
+    for folder in committed_folders():
+        if Results(folder).fingerprint == provenance["fingerprint"]:
+            return _read(folder / "about.toml")
     return {}
 
 

@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, NOT_TESTABLE
 
 KEY = "alhelpers"  # of an output's metadata, in which a notebook tells the site about it
 INTERVAL = re.compile(r"\[-?[\d.∞]+, -?[\d.∞]+\]")  # which must not break in two
-_VERDICTS = {HOLDS: "holds", FAILS: "fails", INCONCLUSIVE: "open", NO_VERDICT: "open"}
+_VERDICTS = {HOLDS: "holds", FAILS: "fails"} | dict.fromkeys(
+    [INCONCLUSIVE, NO_VERDICT, NOT_TESTABLE], "open"
+)
 _LONG = 40  # characters from which a cell gets a phone's whole width
 
 

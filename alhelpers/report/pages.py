@@ -34,7 +34,10 @@ def write_site(
     notebooks = {stem: nbformat.read(folder / f"{stem}.ipynb", 4) for stem in ("index", *stems)}
     notebooks["glossary"] = _of_markdown(glossary.page())
     order = {stem: _title(notebook) for stem, notebook in notebooks.items()} | {"index": "Overview"}
-    data = sorted([*study.results.folder.glob("*.csv"), study.results.folder / "provenance.json"])
+    names = [f"{name}.csv" for name in study.results.provenance if name in study.results]
+    data = [study.results.folder / name for name in sorted([*names, "provenance.json"])]
+    for left in (*folder.glob("*.html"), *folder.glob("data/*")):  # by an earlier report
+        left.unlink()
     for file in data:
         _put(folder / "data" / file.name, file.read_bytes())
     shared = {

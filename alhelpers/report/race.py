@@ -113,12 +113,12 @@ def bias(corpora: Corpora, between: str = "\n") -> pd.DataFrame:
         few = (100 * sums.xs("2–4") / sums.groupby("method", sort=False).sum()).map(tables.number)
         own = {"% of the pool": few.at["random", "pool"]}
         for picker in [*assistance.RIVALS, "thrift", "guarded us-product"]:
-            own[f"% of the early picks of {picker}"] = few.at[picker, "picked"]
+            own[f"% of the early picks of {picker}"] = few["picked"].get(picker, _NOT_RUN)
         for _, row in results["guard"].iterrows():
             label = f"% saved by {row['curve']} against {row['baseline']}"
             own[label] = cell(row, "reduction", between)
         columns[name] = own
-    return pd.DataFrame(columns).reset_index(names="")
+    return pd.DataFrame(columns).fillna(_NOT_RUN).reset_index(names="")
 
 
 def cell(row: pd.Series, measure: str = "reduction", between: str = "\n") -> str:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.study import published, statistics
-from alhelpers.study.claims import STATEMENTS, spoken
+from alhelpers.study.claims import spoken, statements
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Estimate
 
 MODELS = ["chance", "config", "ngram", "conglom", "product", "monolithic"]
 TABLE_2 = ["rand-config", "rand-product", "us-config", "qbc", "lbp-product", "us-product"]
 NOT_GIVEN = "not given"  # by the paper
+NOT_RECORDED = "not recorded"
 _VS = "% saved against "
 _CORPUS = {
     "sentences": "Sentences with 2 to 500 parses",
@@ -43,13 +44,13 @@ def group(corpus: pd.DataFrame, name: str) -> pd.Series:
 def corpus(table: pd.DataFrame) -> pd.DataFrame:
     ours = group(table, "corpus")
     labels = _CORPUS | ({"sentences": "Sentences"} if len(group(table, "right")) else {})
+    if ours["cost_min"] == ours["cost_max"] == 1:
+        ours = ours.mask(ours.index.str.startswith("cost"))
     rows = [
         (
             label,
-            *(
-                number(round(v, 2), ",.10g", NOT_GIVEN)
-                for v in (published.figure("corpus", q), ours[q])
-            ),
+            number(published.figure("corpus", q), ",.10g", NOT_GIVEN),
+            number(round(ours[q], 2), ",.10g", NOT_RECORDED),
         )
         for q, label in labels.items()
     ]
@@ -90,10 +91,10 @@ def costs_by_level(
     costs: pd.DataFrame,
     curves: Sequence[str] = TABLE_2,
     baselines: Sequence[str] = ("rand-config", "rand-product"),
-    unit: str = "discriminants",
     absolute: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The cells and shades of a Table 2. With `absolute`, it is at the paper's 70, 75 and 77."""
+    unit = "discriminants" if "discriminants" in set(costs["unit"]) else "sentences"
     rows = costs[costs["unit"] == unit].set_index(["curve", "level_name", "baseline"]).sort_index()
     spent, cells, shades = in_words(unit).capitalize(), [], []
     for level, curve in pd.MultiIndex.from_product([LEVELS, curves]):
@@ -156,7 +157,7 @@ def measured(rows: pd.DataFrame, value: str = "measured") -> list[str]:
         # Had the method itself ended below the level, its saving would have no lower bound.
         who = "the baseline" if np.isfinite(estimate.low) else "a curve"
         reason = f"; {who} falls short of a level" if np.isnan(estimate.value) else ""
-        texts.append(estimate.bounded() + reason)
+        texts.append("no decisions" if np.isnan(estimate).all() else estimate.bounded() + reason)
     return texts
 
 
@@ -171,7 +172,7 @@ def verdicts(claims: pd.DataFrame) -> pd.DataFrame:
     """From `claims.csv`, or from `evidence.csv`, which has no statements."""
     table = {
         "#": claims["claim"],
-        "Claim": claims["claim"].map(STATEMENTS) if "statement" in claims else None,
+        "Claim": statements(claims) if "statement" in claims else None,
         "Verdict": spoken(claims),
         "Ours [95% interval]": measured(claims),
         "Needs": list(map(needs, claims["above"], claims["below"])),

@@ -1,7 +1,11 @@
 """Running a corpus again from nothing, and comparing the tables with the committed ones."""
 
+import shutil
+import subprocess
 import tempfile
+import zipfile
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +15,15 @@ from alhelpers import cache, paths
 from alhelpers.errors import AlhelpersError
 from alhelpers.report.build import build
 from alhelpers.study import Study
-from alhelpers.study.results import OPTIONAL, Results
+from alhelpers.study.results import OPTIONAL, Results, committed_folders
 
 
 def verify(corpus: str | Path, **options: Any) -> tuple[bool, str]:
     """Whether every table is equal, and a report of where they differ."""
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(corpus, out=scratch, **options)
-        committed = Results(paths.find(f"data/results/{study.name}"))
+        committed = as_committed(study, Path(scratch, "committed"))
+        committed = committed or Results(paths.find(f"data/results/{study.name}"))
         if not committed.provenance:
             raise AlhelpersError(f"{committed.folder}: no results are stored here to compare with.")
         with cache.kept_in(Path(scratch, "cache")):
@@ -26,9 +31,46 @@ def verify(corpus: str | Path, **options: Any) -> tuple[bool, str]:
         return compare_results(committed, study.results)
 
 
+def as_committed(study: Study, scratch: Path) -> Results | None:
+    """The tables that come with the project, even if a run in the checkout has written over them.
+
+    Git has them. Without it, a copy is put beside them before the first such run.
+    """
+    folder = next((own for own in committed_folders() if own.name == study.name), None)
+    if folder is None:
+        return None
+    if shutil.which("git"):
+        command = ["git", "archive", "--format=zip", "HEAD", "."]
+        archive = subprocess.run(command, cwd=folder, capture_output=True)
+        if archive.returncode == 0:
+            zipfile.ZipFile(BytesIO(archive.stdout)).extractall(scratch / study.name)
+            if Results(scratch / study.name).provenance:
+                return Results(scratch / study.name)
+    kept = folder / ".committed"
+    if not kept.exists() and folder.resolve() == study.results.folder.resolve():
+        with cache.replacing(kept) as draft:
+            shutil.copytree(folder, draft, ignore=shutil.ignore_patterns(".*"))
+    return Results(kept if kept.exists() else folder)
+
+
+def in_brief(committed: Results, again: Results) -> str:
+    """One line if every table is equal, and else one more for each that differs."""
+    differences = _differences(committed, again)
+    differing = [f"{name}.csv: {how}" for name, how in differences.items() if how]
+    if not differing:
+        return f"All {len(differences)} tables equal the committed ones."
+    lines = [f"{len(differing)} of {len(differences)} tables differ from the committed ones."]
+    lines += [*differing, *_causes(committed, again), *_conclusions(committed, again)]
+    return "\n    ".join(lines)
+
+
+def _differences(committed: Results, again: Results) -> dict[str, str]:
+    names = sorted(committed.provenance.keys() - OPTIONAL.keys())
+    return {name: _difference(name, committed, again) for name in names}
+
+
 def compare_results(committed: Results, again: Results) -> tuple[bool, str]:
-    names = sorted((committed.provenance.keys() | again.provenance.keys()) - set(OPTIONAL))
-    differences = {name: _difference(name, committed, again) for name in names}
+    differences = _differences(committed, again)
     lines = [f"{name}.csv: {difference or 'equal'}" for name, difference in differences.items()]
     lines += [
         f"{name}.csv: not compared, as it needs {need}"
@@ -37,16 +79,14 @@ def compare_results(committed: Results, again: Results) -> tuple[bool, str]:
     ]
     differing = sum(map(bool, differences.values()))
     if not differing:
-        return True, "\n".join(
-            [*lines, f"All {len(names)} tables equal those in {committed.folder}."]
-        )
-    lines.append(f"{differing} of {len(names)} tables differ from those in {committed.folder}.")
+        return True, "\n".join([*lines, f"All {len(differences)} tables equal the committed ones."])
+    lines.append(f"{differing} of {len(differences)} tables differ from the committed ones.")
     return False, "\n".join([*lines, *_causes(committed, again), *_conclusions(committed, again)])
 
 
 def _difference(name: str, committed: Results, again: Results) -> str:
-    if name not in committed or name not in again:
-        return "not written again" if name in committed else "not committed"
+    if name not in again:
+        return "not written again"
     old, new = committed[name], again[name]
     if old.shape != new.shape or list(old) != list(new):
         sizes = (f"{len(table):,} rows of {', '.join(table)}" for table in (old, new))
@@ -55,9 +95,11 @@ def _difference(name: str, committed: Results, again: Results) -> str:
     if not len(rows):
         return ""
     first = rows[0], columns[0]
+    apart = (old.select_dtypes("number") - new.select_dtypes("number")).abs().max()
+    most = f", by up to {apart.max():g} in `{apart.idxmax()}`" if apart.max() > 0 else ""
     return (
-        f"cells that differ: {len(rows):,}. The first is `{old.columns[first[1]]}` in line "
-        f"{first[0] + 2}, which was {old.iloc[first]} and is {new.iloc[first]}"
+        f"cells that differ: {len(rows):,}{most}. The first is `{old.columns[first[1]]}` "
+        f"in line {first[0] + 2}, which was {old.iloc[first]} and is {new.iloc[first]}"
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.report import tables
-from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, spoken
+from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, NOT_TESTABLE, spoken
 from alhelpers.study.published import LEVELS
 from alhelpers.study.statistics import Costs, Estimate
 
@@ -16,7 +16,7 @@ CURVES = (
     "The dotted lines are the three levels, and a dot marks where a curve first reaches one."
 )
 COSTS = (
-    "For each level: the decisions that a method needs, and the percentage of each baseline's "
+    "For each level: what a method must spend, and the percentage of each baseline's "
     "that it saves, with its 95% interval and the paper's figure. A negative saving is a loss."
 )
 UNSETTLED = "The interval includes zero, so no difference is established."
@@ -28,12 +28,15 @@ def tally(claims: pd.DataFrame) -> str:
         HOLDS: ("holds", "hold"),
         FAILS: ("does not hold", "do not hold"),
         INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+        NOT_TESTABLE: tuple(f"{verb} not testable without decisions" for verb in ("is", "are")),
         NO_VERDICT: tuple(f"{verb} no verdict from so small a run" for verb in ("gets", "get")),
     }
     parts = []
     for verdict, (one, many) in verbs.items():
         numbers = claims.loc[spoken(claims) == verdict, "claim"].tolist()
-        which = f" (no. {', '.join(map(str, numbers))})" if verdict in (FAILS, INCONCLUSIVE) else ""
+        which = (
+            f" (no. {', '.join(map(str, numbers))})" if verdict not in (HOLDS, NO_VERDICT) else ""
+        )
         if numbers:
             parts.append(f"{len(numbers)} {one if len(numbers) == 1 else many}{which}")
     return f"Of the paper's {len(claims)} claims, {listed(parts)}."
@@ -72,10 +75,9 @@ def gaps(corpus: pd.DataFrame, lost: str = "") -> str:
     return text
 
 
-def saving(
-    costs: Costs, curve: str, baseline: str, level: str = "", unit: str = "discriminants"
-) -> str:
+def saving(costs: Costs, curve: str, baseline: str, level: str = "", unit: str = "") -> str:
     """One reduction as a sentence in Markdown, at one level or averaged over the three."""
+    unit = unit or costs.unit
     saved = costs.reduction(curve, baseline, [level] if level else LEVELS, unit)
     where = f"At the {level} level" if level else "Averaged over the three levels"
     levels = [level] if level else LEVELS
@@ -85,7 +87,7 @@ def saving(
         if (ends := [k for k in levels if np.isnan(costs.cost(name, k, unit).value)])
     }
     text = f"{where}, {compared(saved, curve, baseline, tables.in_words(unit), short)}"
-    if level or unit != "discriminants":
+    if level or unit != costs.unit:
         return text
     return f"{text} {lead(costs.gap(curve, baseline))}"
 

@@ -39,7 +39,7 @@ def backtest(
     for key, outlook in zip(tasks, study.run_all(look, list(tasks.values())), strict=True):
         now = outlook.spent, outlook.accuracy, np.interp(outlook.spent, axis, mean)
         for target in (target for target in actual if actual[target] > outlook.spent):
-            _, more, refusal = outlook.forecast(target)
+            _, more, refusal, _ = outlook.forecast(target)
             rows.append((*key, *now, target, actual[target] - outlook.spent, *more, refusal))
     columns = "share fold spent estimated accuracy target actual forecast low high refusal"
     return pd.DataFrame(rows, columns=columns.split())

@@ -16,10 +16,14 @@ from alhelpers.study.statistics import Costs, Estimate
 
 HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
 NO_VERDICT = "too small to judge"
+NOT_TESTABLE = "not testable"
 LITTLE, FAR, NO_BETTER = 15, 50, 5  # percent of the other method's cost
 ENOUGH_SENTENCES = 300  # for a verdict; with fewer, one test sentence is over 3 points of a fold
 _EXPERTS = ("config", "ngram", "conglom")
 _OF_ONE_EXPERT = (9, 10, 11)  # the other claims are about an ensemble
+# These turn on some sentences costing more than others. By a count of sentences, the paper itself
+# finds that a rule beats random choice.
+_ABOUT_DECISIONS = (9, 10)
 STATEMENTS = {
     1: "Three rankers combined pick the right parse more often than any one of them",
     2: "Three rankers combined pick the right parse more often than one with all their evidence",
@@ -53,9 +57,12 @@ class Comparison(NamedTuple):
     estimate: Estimate
     above: float = 0
     below: float = inf
+    testable: bool = True  # false if it counts decisions, and the corpus records none
 
     @property
     def verdict(self) -> str:
+        if not self.testable:
+            return NOT_TESTABLE
         _, low, high = self.estimate
         if (self.above < low or self.above == -inf) and high < self.below:
             return HOLDS
@@ -64,6 +71,8 @@ class Comparison(NamedTuple):
 
 def verdict(verdicts: Sequence[str]) -> str:
     """A claim fails if any of its comparisons does, and holds if all of them do."""
+    if NOT_TESTABLE in verdicts:
+        return NOT_TESTABLE
     if FAILS in verdicts:
         return FAILS
     return HOLDS if set(verdicts) == {HOLDS} else INCONCLUSIVE
@@ -86,12 +95,16 @@ def comparisons(
         baseline: str = "rand-product",
         level: str = "",
         within: tuple[float, float] = (0, inf),
-        unit: str = "discriminants",
+        unit: str = "",
     ) -> Comparison:
+        unit = unit or ("discriminants" if claim in _ABOUT_DECISIONS else costs.unit)
         levels = [level] if level else LEVELS
         paper = np.mean([published.reduction(curve, baseline, name, unit) for name in levels])
         where = f"{level} level" if level else "mean of 3 levels"
         quantity = f"% {unit} saved by {curve} against {baseline}, {where}"
+        if unit not in ("sentences", costs.unit):
+            unknown = Estimate(np.nan, np.nan, np.nan)
+            return Comparison(claim, quantity, float(paper), unknown, *within, testable=False)
         measured = costs.reduction(curve, baseline, levels, unit)
         return Comparison(claim, quantity, float(paper), measured, *within)
 
@@ -122,7 +135,7 @@ def evidence(
         folds = accuracy["fold"].nunique() if c.claim <= 2 else len(costs.folds)
         judged = folds >= statistics.ENOUGH_FOLDS and sentences >= ENOUGH_SENTENCES
         judged = judged and (len(experts) > 1 or c.claim in _OF_ONE_EXPERT)
-        outcome = c.verdict if judged else INCONCLUSIVE
+        outcome = c.verdict if judged or not c.testable else INCONCLUSIVE
         rows.append((c.claim, c.paper, *c.estimate, outcome, c.quantity, c.above, c.below, judged))
     columns = ["claim", "paper", "measured", "low", "high", "verdict", "quantity", "above", "below"]
     return pd.DataFrame(rows, columns=[*columns, "judged"])
@@ -132,11 +145,23 @@ def summarise(evidence: pd.DataFrame) -> pd.DataFrame:
     """One row for each claim, showing the first comparison that has the claim's verdict."""
     overall = evidence.groupby("claim")["verdict"].transform(lambda own: verdict(own.tolist()))
     claims = evidence[evidence["verdict"] == overall].drop_duplicates("claim")
-    return claims.assign(statement=claims["claim"].map(STATEMENTS))
+    return claims.assign(statement=statements(claims))
+
+
+def statements(claims: pd.DataFrame) -> list[str]:
+    """Each row's claim, in the unit that it was tested in."""
+    return [
+        STATEMENTS[claim].replace("decisions", "sentences")
+        if quantity.startswith("% sentences") and claim not in _ABOUT_DECISIONS
+        else STATEMENTS[claim]
+        for claim, quantity in zip(claims["claim"], claims["quantity"], strict=True)
+    ]
 
 
 def spoken(claims: pd.DataFrame) -> pd.Series:
     """Each row's verdict as a page gives it."""
     if "judged" not in claims:  # results of the first release
         return claims["verdict"]
-    return claims["verdict"].where(claims["judged"], NO_VERDICT)
+    return claims["verdict"].where(
+        claims["judged"] | (claims["verdict"] == NOT_TESTABLE), NO_VERDICT
+    )

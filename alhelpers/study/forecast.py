@@ -28,6 +28,7 @@ class Forecast(NamedTuple):
     target: float
     more: Estimate = _NOTHING
     refusal: str = ""
+    unit: str = "decisions"
 
     def __str__(self) -> str:
         if self.refusal in (_LEVELS_OFF, _RUNS_OUT):
@@ -39,10 +40,11 @@ class Forecast(NamedTuple):
         if not self.more[0]:
             return (
                 f"{self.target:g}% may have been reached, or may need up to "
-                f"{self.more.high:,.0f} more decisions"
+                f"{self.more.high:,.0f} more {self.unit}"
             )
-        return "{:g}% needs about {:,.0f} more decisions, and may need {:,.0f} to {:,.0f}".format(
-            self.target, *self.more
+        return (
+            f"{self.target:g}% needs about {self.more.value:,.0f} more {self.unit}, and may need "
+            f"{self.more.low:,.0f} to {self.more.high:,.0f}"
         )
 
 

@@ -20,6 +20,11 @@ def figure(*quantity: str) -> float:
     return float(_table().get(" ".join(quantity), np.nan))
 
 
+def main_saving() -> float:
+    """What us-product saves against rand-product, as the mean of the three levels."""
+    return float(np.mean([reduction("us-product", "rand-product", level) for level in LEVELS]))
+
+
 def reduction(curve: str, baseline: str, level: str, unit: str = "discriminants") -> float:
     """The paper's reduction in percent: from Table 2's costs, or else as its text gives it."""
     saved = 100 * (1 - figure("cost", curve, level) / figure("cost", baseline, level))

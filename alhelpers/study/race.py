@@ -36,11 +36,8 @@ def well_past(costs: Costs, curves: Iterable[str], most: float) -> float:
 
 
 def has_encoder(results: Results, table: str = "lm_race") -> bool:
-    """A run without an encoder leaves the tables of an earlier one, perhaps of another corpus."""
-    if table not in results or "race" not in results:
-        return False
-    ours, theirs = (results.provenance[name] for name in ("race", table))
-    return all(ours[key] == theirs[key] for key in ("fingerprint", "seed"))
+    """A run without an encoder keeps the tables of an earlier one."""
+    return table in results and "race" in results
 
 
 def stored(results: Results, uncapped: str = "") -> pd.DataFrame:

@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
+from alhelpers import paths
 from alhelpers.cache import replacing
 from alhelpers.errors import AlhelpersError
-from alhelpers.study import notices
+from alhelpers.study import notices, statistics
 
 FORMAT = 1
 _OURS = re.compile(
@@ -34,7 +35,30 @@ class Results:
 
     @property
     def provenance(self) -> dict[str, dict[str, Any]]:
-        """By table: the corpus and its fingerprint, the parameters, the seed and the versions."""
+        """By table: the corpus and its fingerprint, the parameters, the seed and the versions.
+
+        An earlier release could leave the tables of two corpora in one folder. The curves, or else
+        the first table, say whose the folder is, and the other corpus's tables do not count.
+        """
+        records = self._records
+        owner = _owner(records)
+        return {name: own for name, own in records.items() if own.get("fingerprint") == owner}
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of the corpus that the folder belongs to. None if it has no results yet."""
+        return _owner(self._records)
+
+    @property
+    def has_decisions(self) -> bool:
+        """Where every sentence costs 1, a cost is a number of sentences."""
+        if "corpus" not in self:
+            return "curves" not in self or statistics.unit_of(self["curves"]) != "sentences"
+        facts = self["corpus"].set_index("quantity")["value"]
+        return not facts["cost_min"] == facts["cost_max"] == 1
+
+    @property
+    def _records(self) -> dict[str, dict[str, Any]]:
         file = self.folder / "provenance.json"
         if not file.exists():
             return {}
@@ -56,6 +80,11 @@ class Results:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         file = self.folder / f"{name}.csv"
+        if name in self._records and name not in self.provenance:
+            raise AlhelpersError(
+                f"{file}: it comes from another corpus than the tables beside it. Run "
+                "`make reproduce` again, to the end."
+            )
         try:
             table = pd.read_csv(file, keep_default_na=False, na_values=[""])
         except (OSError, ValueError) as error:
@@ -69,10 +98,26 @@ class Results:
     def write(self, name: str, table: pd.DataFrame, provenance: dict[str, Any]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):  # another command may be writing here too
-            tables = dict(sorted((self.provenance | {name: provenance}).items()))
+            if self.fingerprint not in (None, provenance.get("fingerprint")):
+                raise AlhelpersError(
+                    f"{self.folder}: another corpus has put its results here meanwhile. Run this "
+                    "again, and it gets a folder of its own."
+                )
+            tables = dict(sorted((self._records | {name: provenance}).items()))
             with replacing(self.folder / "provenance.json") as draft:
                 draft.write_text(json.dumps({"format": FORMAT, "tables": tables}, indent=1) + "\n")
                 write_csv(table.round(4), self.folder / f"{name}.csv")
+
+
+def committed_folders() -> list[Path]:
+    """Those of the results that come with the project."""
+    return sorted(file.parent for file in paths.shipped("data/results").glob("*/about.toml"))
+
+
+def _owner(records: dict[str, dict[str, Any]]) -> str | None:
+    usual = [own for name, own in records.items() if name not in OPTIONAL]
+    first = records.get("curves") or next(iter(usual or records.values()), {})
+    return first.get("fingerprint")
 
 
 def table_name(experiment: Callable) -> str:

@@ -5,7 +5,7 @@ docs/claims.md explains the intervals, and `benchmarks/coverage.py` measures how
 
 import functools
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ ENOUGH_FOLDS = 5  # to tell the skew of an estimate, and for a verdict
 # Folds share training data, so they understate a paired error. `benchmarks/shared_training.py`
 # measures by how much, and this is the larger of its ratios.
 SHARED_TRAINING = 1.25
-UNITS = ("sentences", "discriminants")
 
 
 class Estimate(NamedTuple):
@@ -50,6 +49,13 @@ def curve_name(method: str, model: str) -> str:
         return f"rand-{model}"
     own = method.partition("-")[2] if method.startswith(("us-", "lbp-")) else "product"
     return method if model == own else f"{method} for {model}"
+
+
+def unit_of(curves: pd.DataFrame) -> str:
+    """What the cost of some curves counts. With no recorded decisions, each sentence costs 1."""
+    return (
+        "sentences" if (curves["discriminants"] == curves["sentences"]).all() else "discriminants"
+    )
 
 
 def over_seeds(curves: pd.DataFrame) -> pd.DataFrame:
@@ -160,7 +166,7 @@ class Costs:
     """
 
     def __init__(self, curves: pd.DataFrame, levels: Mapping[str, pd.Series | float]):
-        self.curves = by_name(curves)
+        self.curves, self.unit = by_name(curves), unit_of(curves)
         self.folds = folds = sorted(set(curves["fold"]))
         if any(sorted(set(curve["fold"])) != folds for curve in self.curves.values()):
             raise AlhelpersError("The curves differ in their folds. Run all on the same ones.")
@@ -220,11 +226,9 @@ class Costs:
 
     def table(self, baselines: Sequence[str]) -> pd.DataFrame:
         """Every curve's cost at every level, with its reduction against each baseline."""
-        rows = []
+        rows, units = [], dict.fromkeys(["sentences", self.unit])
         for name, curve in self.curves.items():
-            for unit, level, baseline in pd.MultiIndex.from_product(
-                [UNITS, self._levels, baselines]
-            ):
+            for unit, level, baseline in product(units, self._levels, baselines):
                 cost = self.cost(name, level, unit).value
                 saved = self.reduction(name, baseline, [level], unit)
                 if np.isnan(saved.value) or name == baseline:

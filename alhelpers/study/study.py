@@ -24,7 +24,7 @@ from alhelpers.study.accuracy import score_fold, with_monolithic
 from alhelpers.study.annotators import Annotator, recorded
 from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.presets import PRESETS
-from alhelpers.study.results import OPTIONAL, Results, table_name
+from alhelpers.study.results import OPTIONAL, Results, committed_folders, table_name
 from alhelpers.study.runs import run_all
 from alhelpers.study.settings import Settings
 from alhelpers.study.simulation import Protocol, Run, simulate
@@ -74,7 +74,7 @@ class Study:
     """The study on `corpus`: by default `data/redwoods` if it is there, or else the demo treebank.
 
     That is a folder of profiles, or a table of candidates as a DataFrame or a `.jsonl` file.
-    `"spanish"` is downloaded, where no folder has that name.
+    `"redwoods-2004"` and `"spanish"` are downloaded, where no folder has that name.
 
     Each round takes the best `batch` of `subset` sentences, and `variance` is the prior's. Curves
     are run on the first `folds` of the ten, by default the preset's. `feature_sets` and `models`
@@ -124,11 +124,29 @@ class Study:
             self.corpus = Path(corpus or "verbmobil")
         else:
             self.corpus = downloads.locate(corpus or default_corpus()).absolute()
-        name = self.corpus.resolve().name if self.corpus.name == ".." else self.corpus.name
-        self.name = rows.SUFFIX.sub("", name) + self.settings.suffix
-        self.results = self.results_of(self.name) if stored else Results(self._folder(self.name))
         if stored:
             self.settings = self.settings.as_recorded(self.provenance)
+
+    @cached_property
+    def name(self) -> str:
+        """Of its folders of results, figures and pages, which belong to one fingerprint.
+
+        That is the corpus's own name, unless another corpus has it, here or among the committed
+        results. Then the start of the fingerprint is added.
+        """
+        base = self.corpus.resolve().name if self.corpus.name == ".." else self.corpus.name
+        base, suffix = rows.SUFFIX.sub("", base), self.settings.suffix
+        if self.stored:
+            return base + suffix
+        ours = self.treebank.fingerprint
+        plain, marked = base + suffix, f"{base}-{ours[:8]}{suffix}"
+        places = [self._folder(plain), *(p for p in committed_folders() if p.name == base)]
+        taken = any(Results(place).fingerprint not in (None, ours) for place in places)
+        return marked if taken or self._folder(marked).exists() else plain
+
+    @cached_property
+    def results(self) -> Results:
+        return self.results_of(self.name) if self.stored else Results(self._folder(self.name))
 
     @property
     def preset(self) -> str:
@@ -162,7 +180,7 @@ class Study:
     @cached_property
     def data(self) -> Dataset:
         data = Dataset.of(self.treebank.annotated("study"), self.features.matrices, self.models)
-        return replace(data, in_decisions=self.has_trees)
+        return replace(data, in_decisions=self.has_trees and self.has_decisions)
 
     @cached_property
     def records(self) -> list[decisions.Record]:
@@ -311,17 +329,21 @@ class Study:
                 f"{self._folder(self.name)}: no stored results. Give the name of a folder in "
                 "data/results, or run `make reproduce` first."
             )
-        if len({record["fingerprint"] for record in records.values()}) > 1:
-            raise AlhelpersError(
-                f"{self.results.folder}: its tables come from different corpora. Run "
-                "`make reproduce` again, to the end."
-            )
         return records.get("curves") or next(iter(records.values()))
 
     @property
     def has_trees(self) -> bool:
         """Whether the corpus is a treebank, and not a table of candidates."""
         return "experts" not in self.provenance
+
+    @cached_property
+    def has_decisions(self) -> bool:
+        return (self.results if self.stored else self.treebank).has_decisions
+
+    @property
+    def unit(self) -> str:
+        """What a cost counts on this corpus, in words."""
+        return "decisions" if self.has_decisions else "sentences"
 
     @property
     def experts(self) -> list[str]:
