@@ -24,6 +24,8 @@ from alhelpers.study.statistics import Estimate, mean, paired
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
+REPLAYED = {name: results for name, results in CORPORA.items() if results.has_decisions}
+LABELLED = corpora.labelled(CORPORA)
 UNCAPPED = {name: results for name, results in CORPORA.items() if "uncapped_race" in results}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -54,11 +56,11 @@ def confirmed() -> str:
 
 
 def ladder() -> str:
-    return markdown(race.ladders(CORPORA, "<br>"))
+    return markdown(race.ladders(REPLAYED, "<br>"))
 
 
 def fair_race() -> str:
-    return markdown(race.across(CORPORA))
+    return markdown(race.across(REPLAYED))
 
 
 def race_split() -> str:
@@ -73,7 +75,7 @@ def race_split() -> str:
     }
     columns = {
         name: tables.measured(comparisons(results).loc[[*steps.values()]], "reduction")
-        for name, results in CORPORA.items()
+        for name, results in REPLAYED.items()
     }
     return markdown(pd.DataFrame(columns, list(steps)).reset_index(names="% saved by"))
 
@@ -196,12 +198,12 @@ def uncapped() -> str:
 
 
 def bias() -> str:
-    return markdown(race.bias(CORPORA, "<br>"))
+    return markdown(race.bias(LABELLED, "<br>"))
 
 
 def sway() -> str:
     columns = {}
-    for name, results in CORPORA.items():
+    for name, results in REPLAYED.items():
         rows = results["sway"].query("measure == 'middle' and (share >= 10 or not audit)")
         labels = rows["share"].map("{:g}%".format) + rows["audit"].map(
             {True: ", audited", False: ""}
@@ -236,7 +238,7 @@ def headline() -> str:
             for study in studies.values()
         ],
     }
-    return markdown(pd.DataFrame(rows, list(CORPORA)).T.reset_index(names=""))
+    return markdown(pd.DataFrame(rows, list(LABELLED)).T.reset_index(names=""))
 
 
 def terms() -> str:
@@ -274,20 +276,20 @@ def _limits(points: dict[str, list[str]]) -> str:
 
 
 def across() -> str:
-    return markdown(thrift.across(CORPORA))
+    return markdown(thrift.across(REPLAYED))
 
 
 def annotators() -> str:
-    columns = {n: r["annotators"].set_index("annotator")["decisions"] for n, r in CORPORA.items()}
+    columns = {n: r["annotators"].set_index("annotator")["decisions"] for n, r in REPLAYED.items()}
     return markdown(pd.DataFrame(columns).map("{:.2f}".format).reset_index(names="Annotator"))
 
 
 def thrift_ablation() -> str:
-    return _ablation(CORPORA, "thrift_ablation")
+    return _ablation(REPLAYED, "thrift_ablation")
 
 
 def backtests() -> str:
-    return markdown(extension_tables.backtests({n: r["backtest"] for n, r in CORPORA.items()}))
+    return markdown(extension_tables.backtests({n: r["backtest"] for n, r in REPLAYED.items()}))
 
 
 def coverage() -> str:
@@ -310,7 +312,7 @@ def reproduce() -> str:
 
 def verdicts() -> str:
     table = tables.verdicts(CORPORA["verbmobil"]["claims"])[["#", "Claim"]]
-    return markdown(table.assign(**{n: r["claims"]["verdict"] for n, r in CORPORA.items()}))
+    return markdown(table.assign(**{n: r["claims"]["verdict"] for n, r in LABELLED.items()}))
 
 
 def replication() -> str:
@@ -335,17 +337,17 @@ def replication() -> str:
         values.append(", ".join(map(tables.number, seeds)))
         for row, value in zip(rows.values(), values, strict=True):
             row.append(value)
-    return markdown(pd.DataFrame(rows, ["The paper's", *CORPORA]).T.reset_index(names=""))
+    return markdown(pd.DataFrame(rows, ["The paper's", *LABELLED]).T.reset_index(names=""))
 
 
 def savings() -> str:
-    saved = {n: extension_tables.savings(r["frugal_savings"]) for n, r in CORPORA.items()}
+    saved = {n: extension_tables.savings(r["frugal_savings"]) for n, r in LABELLED.items()}
     columns = {name: tables.measured(rows, "value") for name, rows in saved.items()}
     return markdown(pd.DataFrame(columns, saved["verbmobil"].index).reset_index(names="Level"))
 
 
 def ablation() -> str:
-    return _ablation(CORPORA, "ablation")
+    return _ablation(LABELLED, "ablation")
 
 
 def _ablation(found: corpora.Corpora, table: str) -> str:
@@ -359,7 +361,7 @@ def stopping() -> str:
         name: extension_tables.stopping(
             r["stopping"].query("method == 'frugal' and threshold == 1")
         )
-        for name, r in CORPORA.items()
+        for name, r in LABELLED.items()
     }
     table = pd.concat(rows).droplevel(1).drop(columns=["Method", "Threshold (%)"])
     return markdown(table.reset_index(names="Under frugal"))

@@ -42,7 +42,7 @@ def test_committed_statistics_follow_from_the_committed_curves(corpus, derived):
     pd.testing.assert_frame_equal(again, study.table(derived), check_dtype=False, atol=1e-3)
 
 
-@pytest.mark.parametrize("corpus", UPDATE["CORPORA"])
+@pytest.mark.parametrize("corpus", UPDATE["REPLAYED"])
 def test_the_committed_headline_follows_from_the_committed_curves(corpus):
     study = Study(corpus, out=ROOT, stored=True)
     curves = study.results["curves"], study.results["thrift_curves"]
@@ -51,7 +51,7 @@ def test_the_committed_headline_follows_from_the_committed_curves(corpus):
     assert again.to_numpy() == pytest.approx(stored[again.columns].to_numpy(), abs=1e-3)
 
 
-@pytest.mark.parametrize("corpus", UPDATE["CORPORA"])
+@pytest.mark.parametrize("corpus", UPDATE["REPLAYED"])
 def test_the_committed_race_follows_from_the_committed_curves(corpus):
     study = Study(corpus, out=ROOT, stored=True)
     results, stored = study.results, race.stored(study.results)

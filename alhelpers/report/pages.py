@@ -62,7 +62,8 @@ def write_site(
 def write_manual(site: Path) -> None:
     """The README and docs as pages, in their own folders, so that their links hold."""
     root = paths.shipped("README.md").parent
-    named = [root / name for name in ("README.md", "LICENSE", "CITATION.cff", "data/README.md")]
+    names = "README.md", "CHANGELOG.md", "LICENSE", "CITATION.cff", "data/README.md"
+    named = [root / name for name in names]
     for file in (*named, *root.glob("docs/*.md"), *root.glob("docs/*.png")):
         target = site / MANUAL / file.relative_to(root)
         if file.suffix == ".md":

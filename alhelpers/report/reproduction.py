@@ -14,7 +14,8 @@ from alhelpers.study.statistics import Estimate
 def default_corpora(files: str = "") -> list[Path]:
     """`data/redwoods` if it is there, and the published corpora. Failing all those, the demo."""
     own = paths.project_root() / "data" / "redwoods"
-    found, absent = [own] if own.is_dir() else [], []
+    found = [own] if own.is_dir() else []
+    absent: list[str] = []
     for name in downloads.PUBLISHED:
         if absent and not downloads.home(name).exists():  # which would only wait again
             absent.append(name)

@@ -5,7 +5,8 @@ import pytest
 from profiles import make, snapshot
 
 from alhelpers import AlhelpersError, Study
-from alhelpers.corpus import downloads
+from alhelpers.corpus import demo, downloads
+from alhelpers.report.reproduction import default_corpora
 
 
 @pytest.fixture
@@ -45,10 +46,39 @@ def test_with_no_network_it_says_where_to_put_the_files(site, tmp_path, monkeypa
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("ALHELPERS_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        with pytest.raises(AlhelpersError, match="no network.* s1, s2 from .*data/spanish by hand"):
+        with pytest.raises(AlhelpersError, match="no network.*give FILES"):
             downloads.locate("spanish")
         shutil.copytree(site[0], tmp_path / "data/spanish")
         assert downloads.locate("spanish") == tmp_path / "data/spanish"
+
+
+def test_with_neither_network_nor_files_the_default_is_the_demo(site, monkeypatch, capsys):
+    monkeypatch.setattr(demo, "demo_profile", lambda: "the demo")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ALHELPERS_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert default_corpora() == ["the demo"]
+    assert "no reproduction. `make report`" in capsys.readouterr().out
+
+
+def test_the_default_is_ones_own_redwoods_and_then_the_published_corpora(site, tmp_path):
+    (tmp_path / "data/redwoods").mkdir(parents=True)
+    assert [place.name for place in default_corpora()] == ["redwoods", "redwoods-2004", "spanish"]
+
+
+def test_files_are_found_at_any_depth_with_no_request(site, tmp_path):
+    shutil.copytree(site[0], tmp_path / "stick/a/b")
+    make(tmp_path / "stick/0/s1", {"id": 9})  # the same names, of another corpus
+    found = downloads.locate("spanish", tmp_path / "stick")
+    assert sorted(snapshot(found).values()) == sorted(snapshot(site[0]).values())
+    assert not site[1]
+
+
+@pytest.mark.parametrize("from_files", [True, False])
+def test_a_wrong_checksum_is_no_reason_to_run_the_demo(site, from_files):
+    (site[0] / "s2/item").write_text("changed")
+    with pytest.raises(AlhelpersError, match="s2/item: .*checksum"):
+        default_corpora(site[0] if from_files else "")
 
 
 def test_a_changed_copy_is_named_and_not_overwritten(site):

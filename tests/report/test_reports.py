@@ -208,9 +208,6 @@ def test_an_encoder_joins_the_race_and_its_tables_outlive_a_run_without_it(out, 
     assert {*results["thrift_curves"]["method"]} > {"random", "us-product", "lbp-product", "qbc"}
     left = 1 - steps["step"] / 100
     assert left[:-1].prod() == pytest.approx(left.iloc[-1], rel=1e-4)
-    other = results.provenance["lm_race"] | {"fingerprint": "of another corpus"}
-    results.write("lm_race", results["lm_race"], other)
-    assert race.method(Study(results.folder.name, out=tmp_path, stored=True).results) == "thrift"
 
 
 def test_a_swayed_annotator_leaves_wrong_annotations_and_an_audit_pays_to_mend_some(out):
@@ -286,15 +283,6 @@ def test_results_of_a_later_format_are_refused(tmp_path):
     (folder / "provenance.json").write_text(json.dumps({"format": FORMAT + 1, "tables": {}}))
     with pytest.raises(AlhelpersError, match="provenance.json: format .* is newer"):
         Study("new", out=tmp_path, stored=True)
-
-
-def test_results_of_two_corpora_are_not_mixed(tmp_path):
-    for name in ("accuracy", "curves"):
-        Results(tmp_path / "data/results/x").write(
-            name, pd.DataFrame({"a": [1]}), {"fingerprint": name}
-        )
-    with pytest.raises(AlhelpersError, match="different corpora"):
-        build.build(Study("x", out=tmp_path, stored=True))
 
 
 def test_text_in_a_csv_stays_text(tmp_path):

@@ -101,7 +101,7 @@ def test_a_page_can_be_cited_and_keeps_its_notebooks_notes_to_itself(site, name)
         assert PAPER in file.read_text() and "docs/citing.html" in file.read_text()
         assert not re.search(r"Reads .*Writes|docs/\w+\.md", prose(file)), file
     overview = prose(site / name / "index.html")
-    assert "English ones cannot be regenerated" in overview and "no person has" in overview
+    assert "ecommerce cannot be regenerated" in overview and "no person has" in overview
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -26,7 +26,8 @@ def test_equal_tables_agree(tmp_path):
 def test_one_cell_is_found_and_the_conclusions_still_agree(tmp_path):
     agrees, text = compare_results(COMMITTED, changed(tmp_path, curves=("accuracy", 1.5)))
     assert not agrees
-    assert "curves.csv: cells that differ: 1. The first is `accuracy` in line 2" in text
+    assert "curves.csv: cells that differ: 1, by up to " in text
+    assert "The first is `accuracy` in line 2" in text
     assert "All verdicts agree" in text
     assert "intervals agree" in text
 
