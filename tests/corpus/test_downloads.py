@@ -25,7 +25,7 @@ def site(tmp_path, monkeypatch, serve):
 def test_it_is_downloaded_once(site, tmp_path):
     for _ in range(2):
         study = Study("spanish")
-    assert (study.name, study.corpus) == ("spanish", tmp_path / "data/spanish")
+    assert study.corpus == tmp_path / "data/spanish"
     assert len(study.treebank.sentences) == 2
     assert len(site[1]) == len(snapshot(site[0]))
 

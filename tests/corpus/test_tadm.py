@@ -31,7 +31,7 @@ def row(walk, preferred):
 
 
 def write(folder, arrange):
-    """Twelve sentences. `arrange` puts each one's rows, of which the preferred is first, in order."""
+    """Twelve sentences. `arrange` orders each one's rows, of which the preferred is first."""
     folder.mkdir()
     (folder / tadm.LEXICON).write_text(LEXICON)
     for name in tadm.SECTIONS.values():
