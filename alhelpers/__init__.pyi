@@ -1,3 +1,9 @@
+from . import corpus as corpus
+from . import features as features
+from . import models as models
+from . import plots as plots
+from . import selection as selection
+from . import simulation as simulation
 from .corpus.candidates import read_candidates as read_candidates
 from .corpus.treebank import Treebank as Treebank
 from .corpus.treebank import read_treebank as read_treebank
@@ -9,11 +15,11 @@ from .desk.merging import merge as merge
 from .desk.ranker import Ranker as Ranker
 from .desk.ranker import train as train
 from .desk.suggestions import suggest as suggest
-from .errors import AlhelpersError as AlhelpersError
-from .parts import versioned as versioned
-from .report.comparison import compare as compare
-from .selection.pool import Pool as Pool
-from .selection.pool import whole_pool as whole_pool
+from .selection import Pool as Pool
+from .selection import whole_pool as whole_pool
+from .site.comparison import compare as compare
 from .study.study import Study as Study
+from .support.errors import AlhelpersError as AlhelpersError
+from .support.parts import versioned as versioned
 
 __version__: str

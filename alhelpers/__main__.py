@@ -13,16 +13,16 @@ import typer
 from typer import Option
 
 import alhelpers
-from alhelpers import paths
-from alhelpers.cache import replacing
 from alhelpers.corpus import Corpus, Treebank, downloads, recovery
 from alhelpers.corpus.reading import as_corpus
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.scores import write_ranking
-from alhelpers.errors import AlhelpersError
-from alhelpers.study.simulation import Protocol
-from alhelpers.study.study import Study, default_corpus
+from alhelpers.simulation import Protocol
+from alhelpers.study.study import Study
+from alhelpers.support import paths
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -79,8 +79,8 @@ def reproduce(
     other: Annotated[str, Option(help="Such forests of another domain.")] = "",
 ) -> None:
     """Run the study, by default on the published corpora: redwoods-2004 and spanish."""
-    from alhelpers.features.encoder import NONE, Encoder
-    from alhelpers.report import reproduction
+    from alhelpers.encoder.pretrained import NONE, Encoder
+    from alhelpers.site import reproduction
 
     # The paper's experiments keep their three experts. Only our own pages get more.
     own = {name: context.params.pop(name) for name in ("encoder", "large", "other")}
@@ -121,7 +121,7 @@ def report(
     seed: int = 0,
 ) -> None:
     """Write figures and a report from stored results alone."""
-    from alhelpers.report import build, corpora
+    from alhelpers.site import build, corpora
 
     options: dict[str, Any] = {k: v for k, v in context.params.items() if k != "corpus"}
     names = [corpus] if corpus else corpora.stored(**options)
@@ -145,7 +145,7 @@ def verify(
     seed: int = 0,
 ) -> None:
     """Run a corpus from an empty cache, and compare its tables with the committed ones."""
-    from alhelpers.report import verification
+    from alhelpers.site import verification
 
     options = {k: v for k, v in context.params.items() if k not in ("corpus", "files")}
     agrees, findings = verification.verify(downloads.locate(corpus, files), **options)
@@ -306,7 +306,7 @@ def audit(
 
 def _read(corpus: str, grammar: str, file: str = "") -> Corpus:
     """The corpus. A `file` to be written is checked now, and not after the long work."""
-    read = as_corpus(downloads.locate(corpus or default_corpus()), grammar)
+    read = as_corpus(downloads.locate(corpus or downloads.default_corpus()), grammar)
     if file:
         read.check_outside(Path(file).expanduser())
         if Path(file).expanduser().is_dir():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from alhelpers.corpus.profile import RESTORE, Profile
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 YES, NO, INFERRED_YES, INFERRED_NO = 1, 2, 3, 4  # values of d-state; inferred ones are free
 REJECTED, NOT_ANNOTATED = 0, -1  # values of t-active

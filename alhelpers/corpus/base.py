@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 USABLE, OPEN = "usable", "not annotated"
 _COLUMNS = ["id", "section", "text", "length", "parses", "gold", "cost"]
@@ -30,6 +30,16 @@ class Corpus:
     def sentences(self) -> pd.DataFrame:
         """The usable items: id, section, text, length, parses, gold (a result-id) and cost."""
         return self.having(USABLE)[_COLUMNS].reset_index(drop=True)
+
+    @property
+    def parsed(self) -> pd.DataFrame:
+        """The items with anything to rank."""
+        return self.items
+
+    @property
+    def has_large(self) -> bool:
+        """Whether it offers a forest that is too large to list."""
+        return False
 
     @property
     def ambiguous(self) -> pd.DataFrame:

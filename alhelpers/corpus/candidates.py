@@ -16,8 +16,9 @@ from scipy import sparse
 
 from alhelpers.corpus import rows
 from alhelpers.corpus.base import OPEN, USABLE, Corpus
-from alhelpers.errors import AlhelpersError
-from alhelpers.parts import TAKEN
+from alhelpers.support.arrays import stretches
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.parts import TAKEN
 
 
 class Values(NamedTuple):
@@ -43,9 +44,7 @@ class Candidates(Corpus):
 
     def rows_of(self, items: pd.DataFrame) -> np.ndarray:
         """Where the candidates of some `items` stand in `candidates` and `values`."""
-        sizes = items["parses"].to_numpy()
-        shifts = items["first"].to_numpy() - (np.cumsum(sizes) - sizes)
-        return np.arange(sizes.sum()) + np.repeat(shifts, sizes)
+        return stretches(self.items["parses"].to_numpy(), items.index.to_numpy())
 
 
 @dataclass(slots=True)

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 import pandas as pd
 
-from alhelpers import cache
 from alhelpers.corpus.annotations import INFERRED_YES, NO, YES, read_annotations
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, RULE, chains, discriminants
@@ -17,6 +15,9 @@ from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.corpus.trees import Tree
+from alhelpers.support import cache
+from alhelpers.support.cache import cached
+from alhelpers.support.parallel import parallel_map
 
 APPLIED, NOT_APPLIED, CONTRADICTORY = "applied", "not applied", "contradictory"
 
@@ -31,6 +32,10 @@ class Decision(NamedTuple):
     @property
     def yes(self) -> bool:
         return self.state in (YES, INFERRED_YES)
+
+    def row(self) -> dict[str, Any]:
+        """Its columns in the `decision` table."""
+        return dict(zip(("d-state", "d-type", "d-key", "d-start", "d-end"), self, strict=True))
 
 
 class Record(NamedTuple):
@@ -67,8 +72,8 @@ def apply(
     spans = [chains(tree) for tree in derivations] if decisions else []
     kept, outcomes = [], []
     for decision in decisions:
-        over = [own.get((decision.start, decision.end), []) for own in spans]
-        meets = agreeing(decision, over, over[gold], typed)
+        over = [by_span.get((decision.start, decision.end), []) for by_span in spans]
+        meets = agreeing(decision if typed else by_entry(decision, derivations[gold]), over, typed)
         if meets is not None and meets[gold]:
             kept.append(as_set(meets))
             outcomes.append(APPLIED)
@@ -79,19 +84,20 @@ def apply(
     return Record(tuple(kept), tuple(outcomes), tuple(map(as_set, holds.T)))
 
 
-def agreeing(
-    decision: Decision, over: list[list[Tree]], preferred: list[Tree], typed: bool
-) -> list[bool] | None:
+def by_entry(decision: Decision, preferred: Tree) -> Decision:
+    """Where lexical types are not known, a yes to one is a yes to the preferred tree's entry."""
+    leaf = chains(preferred).get((decision.start, decision.end), [preferred])[-1]
+    if decision.yes and decision.kind in (LEXICAL_TYPE, CHAIN) and leaf.entry == leaf.label:
+        return decision._replace(key="@".join([*decision.key.split("@")[:-1], leaf.entry]))
+    return decision
+
+
+def agreeing(decision: Decision, over: list[list[Tree]], typed: bool) -> list[bool] | None:
     """Which parses agree, given each one's chain over the span. None if that cannot be told."""
     names, yes = decision.key.lower().split("@"), decision.yes
-    at_a_word = bool(preferred) and not preferred[-1].children
-    if not typed and decision.kind in (LEXICAL_TYPE, CHAIN) and yes and at_a_word:
-        # Only the grammar knows which entries have this type, but the preferred tree's must.
-        names[-1] = preferred[-1].entry
-    elif not typed and decision.kind == LEXICAL_TYPE:
-        entries = {chain[-1].entry for chain in over if chain}
-        if names[0] not in entries:
-            return None
+    entries = {chain[-1].entry for chain in over if chain}
+    if not typed and decision.kind == LEXICAL_TYPE and names[0] not in entries:
+        return None
     if decision.kind == CHAIN:
         return [[node.label for node in chain] == names for chain in over]
     if decision.kind in (ENTRY, LEXICAL_TYPE, RULE):
@@ -110,27 +116,27 @@ def _as_flags(parses: int, count: int) -> np.ndarray:
 
 def records(treebank: Treebank, jobs: int = -1) -> list[Record]:
     """The record of each of `treebank.sentences`."""
-    usable = treebank.having(USABLE)
-    work = (joblib.delayed(_section)(treebank, rows) for _, rows in usable.groupby("section"))
-    found: dict[int, Record] = {}
-    for section in joblib.Parallel(jobs, backend="loky")(work):
-        found |= section
-    return [found[label] for label in usable.index]
+    usable, by_label = treebank.having(USABLE), dict[int, Record]()
+    sections = ((treebank, rows) for _, rows in usable.groupby("section"))
+    for section in parallel_map(_section, sections, jobs):
+        by_label |= section
+    return [by_label[label] for label in usable.index]
 
 
 def _section(treebank: Treebank, rows: pd.DataFrame) -> dict[int, Record]:
     name, typed = rows["section"].iloc[0], TYPES not in treebank.missing
     made = read_decisions(treebank.profiles[name])
     given = {r.Index: (r.parse_id, made[r.parse_id], r.gold_rank) for r in rows.itertuples()}
-    code = cache.code_version("alhelpers.corpus")
-    entry = cache.entry("decisions", code, treebank.keys[name], typed, given)
-    if (found := cache.load(entry)) is None:
-        found = {}
+
+    def apply_all() -> dict[int, Record]:
+        applied = {}
         for label, results in treebank.results(rows):
             _, decisions, gold = given[label]
-            found[label] = apply(decisions, [Parse(r).derivation for r in results], gold, typed)
-        cache.save(entry, found)
-    return found
+            applied[label] = apply(decisions, [Parse(r).derivation for r in results], gold, typed)
+        return applied
+
+    key = "decisions", cache.code_version("corpus"), treebank.keys[name], typed, given
+    return cached(key, apply_all)
 
 
 def tally(records: Sequence[Record]) -> pd.DataFrame:

@@ -150,6 +150,13 @@ def for_fftb(
     return list(rows)
 
 
+def confirmations(tree: Tree) -> list[dict[str, Any]]:
+    """Inferred decisions that leave FFTB with this tree. It knows a word by its type alone."""
+    return [
+        inferred(chain) for chain in chains(tree).values() if chain[-1].label != chain[-1].entry
+    ]
+
+
 def inferred(chain: Sequence[Tree]) -> dict[str, Any]:
     """A row of the `decision` table that confirms a chain, at no cost."""
     where = {"d-start": chain[0].start, "d-end": chain[0].end, "d-state": INFERRED_YES}

@@ -12,9 +12,9 @@ import requests
 from filelock import FileLock
 from tqdm import tqdm
 
-from alhelpers import paths
 from alhelpers.corpus import demo, tadm
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import paths
+from alhelpers.support.errors import AlhelpersError
 
 _GITHUB = "https://raw.githubusercontent.com"
 # The corpora that need no parser, and the address that their files lie under.
@@ -44,6 +44,11 @@ def locate(corpus: str | Path, files: str | Path = "") -> Path:
     if str(corpus) not in NAMES or Path(corpus).exists():
         return Path(corpus).expanduser()
     return demo.demo_profile() if str(corpus) == "demo" else published(str(corpus), files)
+
+
+def default_corpus() -> Path:
+    real = paths.project_root() / "data" / "redwoods"
+    return real if real.is_dir() else demo.demo_profile()
 
 
 def home(name: str) -> Path:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise, product
 from math import prod
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.trees import MAX_DEPTH, Tree
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 TOKEN, ENTRY, RULE, ROOT = 0, 1, 3, 4  # values of e-type; 2 is a lexical rule
 MAX_EDGES = 1_000_000  # of one sentence: twenty times the largest real forest that we have met
@@ -33,10 +33,19 @@ class Edge(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Preferred:
-    """The preferred parse of a forest too large to list, where it has no place to go by."""
+class Unlisted:
+    """A parse of a forest too large to list, where it has no place to go by."""
 
-    tree: Tree
+    tree: Tree = field(compare=False)
+    path: tuple[int, ...] = field(
+        default=(), compare=False, repr=False
+    )  # if its hyperedges are known
+    _outline: tuple = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        nodes = ((node.entry or node.label, len(node.children)) for node in self.tree.nodes())
+        outline = *nodes, *(leaf.start for leaf in self.tree.leaves())
+        object.__setattr__(self, "_outline", outline)
 
 
 class _Size(NamedTuple):

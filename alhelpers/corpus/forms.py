@@ -6,7 +6,7 @@ from pathlib import Path
 
 from alhelpers.corpus import saves, writing
 from alhelpers.corpus.annotations import read_annotations
-from alhelpers.corpus.discriminants import CHAIN, RULE, chains, inferred
+from alhelpers.corpus.discriminants import CHAIN, RULE, confirmations
 from alhelpers.corpus.parses import preferred_derivations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import Record, Save
@@ -65,6 +65,5 @@ def _confirmations(profile: Profile) -> Iterator[Record]:
     from_fftb = {parse_id for parse_id, kind in rows if kind == CHAIN}
     for parse_id, tree in preferred_derivations(profile, annotations).items():
         key = {"parse-id": parse_id, "t-version": annotations[parse_id].version}
-        for nodes in chains(tree).values() if parse_id not in from_fftb else ():
-            if nodes[-1].label != nodes[-1].entry:  # FFTB knows a word by its type alone
-                yield saves.as_record(key | inferred(nodes), profile.schema["decision"])
+        for row in confirmations(tree) if parse_id not in from_fftb else ():
+            yield saves.as_record(key | row, profile.schema["decision"])

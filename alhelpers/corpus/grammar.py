@@ -9,8 +9,9 @@ from pathlib import Path
 from delphin import tdl
 from delphin.exceptions import PyDelphinException
 
-from alhelpers import cache
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import cache
+from alhelpers.support.cache import cached
+from alhelpers.support.errors import AlhelpersError
 
 _CONFIGURATIONS = ("ace/config.tdl", "config.tdl")
 _TOP = re.compile(r'^\s*grammar-top\s*:=\s*"?([^"\s]+?)"?\s*\.\s*(?:;.*)?$', re.M)
@@ -60,16 +61,13 @@ def _read(file: Path) -> tuple[Grammar, list[Path]]:
         if top := _TOP.search(content.decode("utf-8-sig")):
             return Grammar(), [(file.parent / top[1]).resolve()]
         digest = hashlib.sha256(content).hexdigest()
-        entry = cache.entry("grammars", cache.code_version(__name__), file.resolve(), digest)
-        if (found := cache.load(entry)) is None:  # a lexicon takes many seconds
-            with warnings.catch_warnings(action="ignore", category=tdl.TDLWarning):
-                found = _parse(file)
-            cache.save(entry, found)
+        key = "grammars", cache.code_version("corpus/grammar"), file.resolve(), digest
+        with warnings.catch_warnings(action="ignore", category=tdl.TDLWarning):
+            return cached(key, lambda: _parse(file))  # a lexicon takes many seconds
     except (OSError, UnicodeError, PyDelphinException) as error:
         cause = getattr(error, "strerror", None) or getattr(error, "message", None) or error
         line = f", line {error.lineno}" if getattr(error, "lineno", None) else ""  # type: ignore[union-attr]
         raise AlhelpersError(f"{file}{line}: cannot read this as TDL in UTF-8 ({cause}).") from None
-    return found
 
 
 def _parse(file: Path) -> tuple[Grammar, list[Path]]:

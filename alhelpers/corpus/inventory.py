@@ -4,10 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from alhelpers import cache
 from alhelpers.corpus import trees
 from alhelpers.corpus.annotations import REJECTED, Annotation
-from alhelpers.corpus.forests import Preferred, has_forests, stream_forests
+from alhelpers.corpus.forests import Unlisted, has_forests, stream_forests
 from alhelpers.corpus.parses import (
     MRSS,
     TREES,
@@ -18,7 +17,9 @@ from alhelpers.corpus.parses import (
 )
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.trees import MAX_DEPTH, Tree, too_deep
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import cache
+from alhelpers.support.cache import cached
+from alhelpers.support.errors import AlhelpersError
 
 MAX_PARSES = 500
 MAX_PREDICATIONS = 500  # the features of an MRS grow with the square of this
@@ -36,7 +37,7 @@ class Inventory:
 
     ids: dict[int, set[int]] = field(default_factory=dict)  # of the parses that can be studied
     counts: dict[int, int] = field(default_factory=dict)  # of all, where that is more
-    preferred: dict[int, Any] = field(default_factory=dict)  # an id, or else a `Preferred`
+    preferred: dict[int, Any] = field(default_factory=dict)  # an id, or else a `Unlisted`
     missing: set[str] = field(default_factory=lambda: {TYPES, TREES, MRSS})
     digest: str = ""
     cut: int = 0  # N, if the parser stored only its best N results
@@ -98,8 +99,8 @@ def _scan_forests(
 
 def _remembered_forests(profile: Profile, stored: dict[int, Tree]) -> tuple[dict, dict]:
     """Each forest's count, list's digest and `unfolds`, and where each `stored` tree is in it."""
-    entry = cache.entry("scans", cache.code_version("alhelpers.corpus"), profile.digest("edge"))
-    known: tuple[dict, dict] = cache.load(entry) or ({}, {})
+    key = "scans", cache.code_version("corpus"), profile.digest("edge")
+    known: tuple[dict, dict] = cache.load(key) or ({}, {})  # which grows with the annotations
     sizes, found = known
     new = {parse_id for parse_id, tree in stored.items() if (parse_id, tree) not in found}
     if sizes and not new:
@@ -113,8 +114,8 @@ def _remembered_forests(profile: Profile, stored: dict[int, Tree]) -> tuple[dict
                 found[parse_id, tree] = trees.find(tree, [Parse(r).derivation for r in results])
             else:
                 text = forest.find(tree)
-                found[parse_id, tree] = Preferred(trees.read_derivation(text)) if text else None
-    cache.save(entry, (sizes, found))
+                found[parse_id, tree] = Unlisted(trees.read_derivation(text)) if text else None
+    cache.save(key, (sizes, found))
     return sizes, found
 
 
@@ -122,11 +123,8 @@ def _remembered_scan(profile: Profile) -> Inventory:
     """Annotating never changes the listed parses, and scanning them takes most of the time."""
     if not profile.has("result") or profile.file("result").stat().st_size < _WORTH_CACHING:
         return _scan_results(profile)
-    entry = cache.entry("scans", cache.code_version("alhelpers.corpus"), profile.digest("result"))
-    if (scan := cache.load(entry)) is None:
-        scan = _scan_results(profile)
-        cache.save(entry, scan)
-    return scan
+    key = "scans", cache.code_version("corpus"), profile.digest("result")
+    return cached(key, lambda: _scan_results(profile))
 
 
 def _scan_results(profile: Profile) -> Inventory:

@@ -7,7 +7,7 @@ from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, r
 from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.inventory import MAX_PARSES, Inventory, check_known, take_inventory
 from alhelpers.corpus.profile import Profile
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 ONE, UNMATCHED = "one parse", "preferred tree not in the forest"
 OVER = f"over {MAX_PARSES}"

@@ -9,8 +9,8 @@ from delphin import mrs, tsdb
 from alhelpers.corpus import semantics
 from alhelpers.corpus.annotations import Annotation
 from alhelpers.corpus.profile import RESTORE, Profile, unescape
-from alhelpers.corpus.trees import Tree, read_derivation, read_phrase_structure, too_deep
-from alhelpers.errors import AlhelpersError
+from alhelpers.corpus.trees import Tree, as_udf, read_derivation, read_phrase_structure, too_deep
+from alhelpers.support.errors import AlhelpersError
 
 TREES, MRSS = "labelled trees", "MRSs"
 
@@ -42,6 +42,12 @@ class Parse:
     def __init__(self, result: Result):
         self.result = result
         self.unreadable: set[str] = set()
+
+    @classmethod
+    def of(cls, derivation: Tree, number: int = 0) -> "Parse":
+        parse = cls(Result.of(as_udf(derivation), number))
+        parse.derivation = derivation
+        return parse
 
     @cached_property
     def derivation(self) -> Tree:

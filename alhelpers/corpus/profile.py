@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from delphin import tsdb
 
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 # Characters in a record, and so in any one field. The longest in Redwoods has some thousands.
 MAX_RECORD = 2_000_000

@@ -6,13 +6,13 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 from tqdm import tqdm
 
-from alhelpers import cache
 from alhelpers.corpus import reparsing, trees, writing
 from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, read_annotations
 from alhelpers.corpus.inventory import MAX_PARSES
@@ -21,7 +21,11 @@ from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.reparsing import Parser, ParserFailure
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import Tree
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import cache
+from alhelpers.support.cache import cached
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
+from alhelpers.support.parallel import parallel_map
 
 KEPT, KEPT_OPEN = "kept", "kept, not yet annotated"
 RECORD = "recovery.json"
@@ -38,7 +42,7 @@ class _Item(NamedTuple):
 
 class _Outcome(NamedTuple):
     reason: str
-    entry: Path = Path()  # where the parses are cached
+    key: cache.Key = None  # where the parses are cached
     parses: int = 0
     gold: int = -1
 
@@ -85,7 +89,7 @@ def recover(
         raise AlhelpersError(f"{gold}: no item was recovered ({summary(tally)}). {_advice(items)}")
     if 2 * tally[KEPT] < sum(item.published is not None for item in items):
         tqdm.write(f"Under half of the preferred trees were recovered. {_advice(items)}")
-    with cache.replacing(out) as draft:
+    with replacing(out) as draft:
         remaining = iter(outcomes)
         for profile, section in sections.items():
             kept = [pair for pair in zip(section, remaining, strict=False) if pair[1].parses]
@@ -122,24 +126,20 @@ def _read_gold(profile: Profile, tokenised: bool) -> Iterator[_Item]:
 
 
 def _parse_all(items: list[_Item], version: str, parser: Parser, jobs: int) -> list[_Outcome]:
-    code = cache.code_version(reparsing, trees, __name__)
-    work = [
-        (item, cache.entry("parses", code, version, item.text, item.published)) for item in items
-    ]
+    code = cache.code_version("corpus/reparsing", "corpus/trees", "corpus/recovery")
+    work = [(item, ("parses", code, version, item.text, item.published)) for item in items]
     size = max(1, min(_CHUNK, len(work) // (4 * joblib.effective_n_jobs(jobs))))
-    chunks = (work[k : k + size] for k in range(0, len(work), size))
-    processes = joblib.Parallel(jobs, backend="loky", return_as="generator")
-    done = processes(joblib.delayed(_recover_all)(chunk, parser) for chunk in chunks)
-    outcomes = (outcome for chunk in done for outcome in chunk)
+    chunks = ((work[k : k + size], parser) for k in range(0, len(work), size))
+    outcomes = chain.from_iterable(parallel_map(_recover_all, chunks, jobs))
     return list(tqdm(outcomes, "parsing", len(items), unit="item"))
 
 
-def _recover_all(chunk: list[tuple[_Item, Path]], parser: Parser) -> list[_Outcome]:
+def _recover_all(chunk: list[tuple[_Item, cache.Key]], parser: Parser) -> list[_Outcome]:
     with closing(parser):
-        return [_recover(item, entry, parser) for item, entry in chunk]
+        return [_recover(item, key, parser) for item, key in chunk]
 
 
-def _recover(item: _Item, entry: Path, parser: Parser) -> _Outcome:
+def _recover(item: _Item, key: cache.Key, parser: Parser) -> _Outcome:
     annotation = item.annotation
     if annotation.active == REJECTED:
         return _Outcome("rejected")
@@ -147,14 +147,11 @@ def _recover(item: _Item, entry: Path, parser: Parser) -> _Outcome:
         return _Outcome("several preferred")
     if annotation.preferred and item.published is None:
         return _Outcome("published derivation missing")
-    if (judged := cache.load(entry)) is None:
-        try:
-            judged = _judge(parser.parse(item.text), item.published)
-        except ParserFailure as failure:  # not cached, so a second run tries it again
-            return _Outcome(str(failure))
-        cache.save(entry, judged)
-    reason, gold, results = judged
-    return _Outcome(reason, entry, len(results), gold)
+    try:
+        reason, gold, results = cached(key, lambda: _judge(parser.parse(item.text), item.published))
+    except ParserFailure as failure:  # not cached, so a second run tries it again
+        return _Outcome(str(failure))
+    return _Outcome(reason, key, len(results), gold)
 
 
 def _judge(results: list[dict[str, str]], published: Tree | None) -> tuple[str, int, list]:
@@ -190,7 +187,7 @@ def _write(
         "result": (
             {"parse-id": item.parse_id, "result-id": number} | result
             for item, outcome in kept
-            for number, result in enumerate(cache.load(outcome.entry)[-1])
+            for number, result in enumerate(cache.load(outcome.key)[-1])
         ),
         "preference": (
             {

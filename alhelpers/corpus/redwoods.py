@@ -9,19 +9,16 @@ from typing import Any
 
 from tqdm import tqdm
 
-from alhelpers import cache
 from alhelpers.corpus import downloads
 from alhelpers.corpus.recovery import recover
 from alhelpers.corpus.reparsing import ace_version
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import cache
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 PROFILES = "https://raw.githubusercontent.com/delph-in/erg/2025/tsdb/gold/"
 GRAMMAR = "https://github.com/delph-in/erg/releases/download/2025/erg-2025-x86-64-0.9.34.dat.bz2"
 _ADVICE = "Try again, or fetch the files yourself and run `make corpus`."
-
-
-def checksums() -> dict[str, str]:
-    return downloads.checksums("redwoods")
 
 
 def build_redwoods(
@@ -37,14 +34,16 @@ def build_redwoods(
     """Download the profiles, and the grammar unless one is given, and `recover` them to `out`."""
     ace_version(ace)
     folder = cache.folder() / "erg-2025"
-    for file, checksum in tqdm((known or checksums()).items(), "downloading", delay=0.2):
+    for file, checksum in tqdm(
+        (known or downloads.checksums("redwoods")).items(), "downloading", delay=0.2
+    ):
         downloads.download(profiles_url + file, checksum, folder / "gold" / file, _ADVICE)
     if not grammar and not (grammar := folder / "erg.dat").exists():
         # No checksum of the image is known. That of bzip2 at least catches a damaged download.
         packed = downloads.download(grammar_url, None, folder / "erg.dat.bz2", _ADVICE)
         try:
             with (
-                cache.replacing(Path(grammar)) as draft,
+                replacing(Path(grammar)) as draft,
                 bz2.open(packed) as source,
                 draft.open("wb") as image,
             ):

@@ -19,7 +19,7 @@ import psutil
 
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.trees import without_root
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 CRASHED, TIMED_OUT, LIMIT = "parser crashed", "parser timed out", "parser limit reached"
 UNKNOWN_WORD, UNDECODED = "unknown word", "parser could not read the text"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 SUFFIX = re.compile(r"\.jsonl(\.gz)?$", re.I)
 _LARGEST = 1e100  # so that squares are numbers too

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from delphin import tsdb
 
-from alhelpers.cache import replacing
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import (
     INFERRED_NO,
@@ -22,7 +21,8 @@ from alhelpers.corpus.annotations import (
 from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.profile import Profile, unescape
 from alhelpers.corpus.writing import Row
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 Record = dict[str, str]  # by column, and still escaped
 TABLES = ("tree", "decision", "preference")

@@ -10,7 +10,7 @@ from delphin import tsdb
 from alhelpers.corpus import tadm
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.rows import is_table
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 # These files mark the folders that we write. Deeper inside a corpus, they are no part of it.
 SUGGESTED, WORKING_COPY = ".suggested", "working-copy.json"

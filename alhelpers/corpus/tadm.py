@@ -15,9 +15,10 @@ from delphin import tdl
 from delphin.exceptions import PyDelphinException
 from filelock import FileLock
 
-from alhelpers import cache
 from alhelpers.corpus import writing
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import cache
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 SECTIONS = {name: f"redwoods.ngram.{name}" for name in ("vm6", "vm32", "ecoc", "ecpa")}
 LEXICON = "lexicon.tdl"
@@ -47,11 +48,11 @@ def as_profiles(folder: Path) -> Path:
     if absent := [file for file in files if not file.is_file()]:
         raise AlhelpersError(f"{absent[0]}: it is missing, and belongs with the files beside it.")
     digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    key = cache.entry("tadm", cache.code_version(__name__, writing), digests)
-    profiles = key.with_name(key.name.partition(".")[0]) / "redwoods-2004"
+    key = "tadm", cache.code_version("corpus/tadm", "corpus/writing"), digests
+    profiles = cache.path_of(key).with_suffix(".profiles") / "redwoods-2004"
     with FileLock(profiles.parent / ".lock"):  # two first commands may start at once
         if not profiles.is_dir():
-            with cache.replacing(profiles) as draft:
+            with replacing(profiles) as draft:
                 _write_profiles(folder, draft)
     return profiles
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 
-import joblib
 import pandas as pd
 
 from alhelpers.corpus import writing
 from alhelpers.corpus.base import Corpus
-from alhelpers.corpus.forests import Preferred, Types, stream_forests
+from alhelpers.corpus.forests import Types, Unlisted, stream_forests
 from alhelpers.corpus.grammar import Grammar, read_grammar
 from alhelpers.corpus.inventory import MAX_PARSES, REPARSE, TYPES
 from alhelpers.corpus.items import OVER, REASONS, UNMATCHED, read_section
@@ -20,7 +19,7 @@ from alhelpers.corpus.parses import MRSS, TREES, Result, stream_results
 from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import retyped
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 _COINCIDENCE = 5  # two dialogues may well open with the same few sentences
 
@@ -44,14 +43,17 @@ class Treebank(Corpus):
     def uncapped(self) -> "Treebank":
         """The same, but a forest of over 500 trees counts like any other sentence.
 
-        Its row is marked `packed`, and its `gold_rank` is a `Preferred`.
+        Its row is marked `packed`, and its `gold_rank` is a `Unlisted`.
         """
         return self if self.all_items is None else replace(self, items=self.all_items)
 
     @property
     def keys(self) -> dict[str, str]:
         """By section, all that its listed parses depend on, for the cache."""
-        typed = {name: joblib.hash(repr(types)) for name, types in self.types.items()}
+        typed = {
+            name: hashlib.sha256(repr(types).encode()).hexdigest()
+            for name, types in self.types.items()
+        }
         return {name: digest + typed.get(name, "") for name, digest in self.digests.items()}
 
     @property
@@ -64,6 +66,19 @@ class Treebank(Corpus):
     def ambiguous(self) -> pd.DataFrame:
         """The items with parses to choose from, whatever their annotation."""
         return self.items[self._rivalled(2)]
+
+    @property
+    def parsed(self) -> pd.DataFrame:
+        rows = self.items.query("stored > 0 or packed")
+        return rows.assign(parses=rows["parses"].where(rows["packed"], rows["stored"]))
+
+    @property
+    def has_large(self) -> bool:
+        return bool(self.ambiguous["packed"].any())
+
+    def covering(self, items: pd.DataFrame) -> pd.DataFrame:
+        """The items whose features are made together with these: so annotating keeps the cache."""
+        return self.ambiguous if items.index.isin(self.ambiguous.index).all() else items
 
     def _rivalled(self, least: int) -> pd.Series:
         listed = self.items.eval(f"{least} <= stored <= parses <= {MAX_PARSES}")
@@ -186,8 +201,8 @@ def _capped(items: pd.DataFrame) -> pd.DataFrame:
 
 def _typed(items: pd.DataFrame, types: Mapping[str, Types]) -> pd.DataFrame:
     gold = [
-        Preferred(retyped(own.tree, types.get(name, {}))) if isinstance(own, Preferred) else own
-        for name, own in zip(items["section"], items["gold_rank"], strict=True)
+        Unlisted(retyped(gold.tree, types.get(name, {}))) if isinstance(gold, Unlisted) else gold
+        for name, gold in zip(items["section"], items["gold_rank"], strict=True)
     ]
     return items.assign(gold_rank=gold)
 

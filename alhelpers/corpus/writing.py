@@ -7,10 +7,10 @@ from typing import Any
 
 from delphin import tsdb
 
-from alhelpers.cache import replacing
 from alhelpers.corpus.base import check_free
 from alhelpers.corpus.profile import Profile
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 Row = Mapping[str, Any]
 

@@ -1,7 +1,7 @@
 """A selection method, put to work on a corpus that is still being annotated."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -11,24 +11,25 @@ import numpy as np
 import pandas as pd
 from delphin import tsdb
 
+from alhelpers.beyond.benefit import thrift
+from alhelpers.beyond.cost_model import expected_costs
+from alhelpers.beyond.forecast import Outlook, outlook
+from alhelpers.beyond.stopping import WINDOW
 from alhelpers.corpus import Corpus, Treebank
 from alhelpers.corpus.annotations import Annotation, read_annotations
 from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.items import ONE, UNMATCHED
 from alhelpers.corpus.profile import Profile
 from alhelpers.desk.ranker import Ranker
-from alhelpers.features.encoded import EXPERT
-from alhelpers.features.local import Listed
-from alhelpers.features.matrices import FeatureSets, features_of
-from alhelpers.features.views import third_view
-from alhelpers.models import Ensemble
-from alhelpers.models.forests import ensemble_of
-from alhelpers.models.gold import as_gold
-from alhelpers.selection.benefit import thrift
-from alhelpers.selection.cost_model import expected_costs
-from alhelpers.selection.pool import VISIBLE, Method, Pool, choose
-from alhelpers.study.forecast import Outlook, outlook
-from alhelpers.study.stopping import WINDOW
+from alhelpers.encoder.matrices import EXPERT
+from alhelpers.forests.lexical import third_view
+from alhelpers.forests.matrices import Listed
+from alhelpers.models import Ensemble, EnsembleView
+from alhelpers.packed.extraction import FeatureSets
+from alhelpers.selection import VISIBLE, Method, Pool, choose
+from alhelpers.study.experts import features_of
+from alhelpers.study.recipe import Recipe
+from alhelpers.support.gold import as_gold
 
 
 class Advisor:
@@ -44,19 +45,24 @@ class Advisor:
         ranker: Ranker | None = None,
         feature_sets: FeatureSets | None = None,
         encoder: str | Path = "",
+        recipe: Recipe | None = None,
     ):
         self.method: Method = thrift
-        self.ranker, self._corpus = ranker, treebank
+        self.ranker, self.recipe, self._corpus = ranker, recipe or Recipe(), treebank
         # Rejected sentences come last. They are there so that the panel can open them again.
         rows = treebank.having(USABLE, OPEN)
         rows = pd.concat([rows, treebank.ambiguous.drop(rows.index)]).replace(
             {"status": {UNMATCHED: OPEN}}  # its tree is gone, so it must be annotated again
         )
-        if ranker and isinstance(treebank, Treebank):
+        self._untrained: Callable[[Mapping], Ensemble] = self.recipe.ensemble
+        if ranker:
             self.features = ranker.features_for(treebank, rows, jobs)
+            ranker.check(treebank, self.features)
+            self._matrices = ranker.matrices(self.features)
+            self._untrained = partial(ranker.ensemble, features=self.features)
         else:
             self.features = features_of(treebank, rows, jobs, feature_sets, encoder)
-        self._models = ranker.models_for(treebank, self.features) if ranker else None
+            self._matrices = self.recipe.matrices(self.features.matrices)
         self._visible = rows[VISIBLE].reset_index(drop=True)
         if isinstance(treebank, Treebank):
             rows = pd.concat([rows, _with_one_parse(treebank)])
@@ -65,14 +71,14 @@ class Advisor:
         self.open = set(waiting.index[waiting["parses"] > 1].tolist())
         self.unchecked = set(waiting.index.tolist()) - self.open  # with one parse, right or wrong
         done = list(self.items[self.items["status"] != OPEN].itertuples())
-        self._in_decisions = isinstance(treebank, Treebank)
+        self._unit = "decisions" if isinstance(treebank, Treebank) else "cost"
         if isinstance(treebank, Treebank):
             saved = {name: _save_order(profile) for name, profile in treebank.profiles.items()}
             done.sort(key=lambda item: saved[item.section].get(item.parse_id, (datetime.min, 0)))
         # Both are by row, oldest first: the status, and (the preferred parse's place, the cost).
         self.finished = {item.Index: item.status for item in done}
         self.annotated = {i.Index: (i.gold_rank, i.cost) for i in done if i.status == USABLE}
-        self._ensemble = ensemble_of(self.features.matrices, models=self._models)
+        self._ensemble = self._untrained(self._matrices)
         self._memo: dict[str, Any] = {}
 
     @property
@@ -80,7 +86,7 @@ class Advisor:
         """Which ranker is at work."""
         names = [
             name
-            for name, matrix in self.features.matrices.items()
+            for name, matrix in self._matrices.items()
             if (name != EXPERT or not self.features.encoder)
             and not (isinstance(matrix, Listed) and not len(matrix.size))  # it has no list to see
         ]
@@ -97,7 +103,7 @@ class Advisor:
         known, model = len(self._ensemble.sentences), self._ensemble
         same = np.array_equal(as_gold(gold[:known]), as_gold(model.gold))
         if not (same and np.array_equal(rows[:known], model.sentences)):
-            known, self._ensemble = 0, ensemble_of(self.features.matrices, models=self._models)
+            known, self._ensemble = 0, self._untrained(self._matrices)
         return self._ensemble.learn(rows[known:], gold[known:])
 
     @property
@@ -127,8 +133,8 @@ class Advisor:
         if not len(candidates):
             return self.items[:0].assign(expected_decisions=0.0, score=0.0)
         rng, unannotated = np.random.default_rng(0), np.array(sorted(self.open))
-        given = self._visible, candidates, unannotated, self._paid, self.ensemble, count, rng
-        pool = Pool(*given, self._memo, self._in_decisions)
+        given = self._visible, candidates, unannotated, self._paid, EnsembleView(self.ensemble)
+        pool = Pool(*given, count, rng, self._memo, self._unit)
         rows, scores = choose(self.method, pool)
         return self.items.loc[rows].assign(
             expected_decisions=expected_costs(pool)[rows], score=scores
@@ -137,9 +143,9 @@ class Advisor:
     def outlook(self) -> Outlook:
         """The learning curve so far, from which a target's cost is forecast."""
         rows = np.array(sorted(self.open | self.annotated.keys()), int)
-        matrices = {name: m.take(rows) for name, m in self.features.matrices.items()}
+        matrices = {name: m.take(rows) for name, m in self._matrices.items()}
         order = np.searchsorted(rows, list(self.annotated))
-        return outlook(partial(ensemble_of, matrices), order, self._gold, self._paid)
+        return outlook(partial(self.recipe.ensemble, matrices), order, self._gold, self._paid)
 
     def stopping_signal(self) -> float | None:
         """The percentage of open sentences whose top parse the last annotations changed."""
@@ -148,7 +154,9 @@ class Advisor:
         now, rows = self.ensemble, np.array(sorted(self.open))
         if not now.taught[-WINDOW:].any():  # so nothing can have changed
             return None
-        before = ensemble_of(now.matrices).learn(now.sentences[:-WINDOW], now.gold[:-WINDOW])
+        before = self.recipe.ensemble(now.matrices).learn(
+            now.sentences[:-WINDOW], now.gold[:-WINDOW]
+        )
         tops = [model.predict("product", rows).best() for model in (before, now)]
         return 100 * float(np.mean(tops[0] != tops[1]))
 

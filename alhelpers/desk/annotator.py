@@ -5,30 +5,30 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from alhelpers.beyond.benefit import believe
 from alhelpers.corpus import Parse, read_treebank
 from alhelpers.corpus.annotations import NO, YES
 from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.decisions import Decision
-from alhelpers.corpus.forests import Preferred
 from alhelpers.corpus.grammar import Grammar, read_grammar
 from alhelpers.corpus.items import ONE
 from alhelpers.corpus.saves import Save, read_saves
 from alhelpers.corpus.words import Words
+from alhelpers.corpus.writing import Row
 from alhelpers.desk import usage
 from alhelpers.desk.advisor import Advisor
-from alhelpers.desk.forest_narrowing import ForestNarrowing
 from alhelpers.desk.narrowing import Narrowing, moments
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.ranker import Ranker, train
+from alhelpers.desk.tree_sets import TreeSet
 from alhelpers.desk.workcopy import WorkingCopy
-from alhelpers.errors import AlhelpersError
-from alhelpers.features.encoder import usual
-from alhelpers.selection.benefit import believe
+from alhelpers.encoder.pretrained import usual
+from alhelpers.support.errors import AlhelpersError
 
 _READER = ThreadPoolExecutor(1)
 
@@ -107,9 +107,8 @@ class Annotator:
 
     @property
     def parses(self) -> list[Parse]:
-        """The current sentence's, in the order of `narrowing.derivations`."""
-        narrowing = self._current()
-        return self._parses_of(self._queue[0], narrowing)
+        """The current sentence's, by their numbers in `narrowing`."""
+        return self._current().trees.parses
 
     @property
     def finished(self) -> pd.DataFrame:
@@ -146,19 +145,15 @@ class Annotator:
         """Examples of each name in the sentences that are annotated now."""
         texts = self.advisor.items["text"]
         saved = {texts[done.row]: done.examples for done in self._history if done.action != "skip"}
-        earlier = {n: [e for e in own if e.text not in saved] for n, own in self._usage.items()}
+        earlier = {n: [e for e in uses if e.text not in saved] for n, uses in self._usage.items()}
         return usage.joined([earlier, *saved.values()])
 
     def accept(self) -> None:
         """Save the parse that is shown as the preferred one."""
-        narrowing, rows, before = self._current(), self._current().rows(), self._state()
-        result = self.parses[narrowing.shown].result.id
-        gold: int | Preferred = narrowing.shown
-        tree = None
-        if isinstance(narrowing, ForestNarrowing):
-            tree, rows = narrowing.derivations[narrowing.shown], rows + narrowing.confirmations()
-            gold = Preferred(tree)
-        self.copy.save(*self._place(self._queue[0]), result, rows, self._started, tree)
+        narrowing, rows, before = self._current(), self._decision_rows(), self._state()
+        parse, gold = self.parses[narrowing.shown], narrowing.trees.candidate(narrowing.shown)
+        tree = parse.derivation if self.item["packed"] else None
+        self.copy.save(*self._place(self._queue[0]), parse.result.id, rows, self._started, tree)
         if self.item["parses"] == 1:
             self.advisor.settle(self._queue[0], ONE)
         else:
@@ -168,7 +163,7 @@ class Annotator:
 
     def reject(self) -> None:
         """Save that no parse is right."""
-        rows, before = self._current().rows(), self._state()
+        rows, before = self._decision_rows(), self._state()
         self.copy.reject(*self._place(self._queue[0]), rows, self._started)
         self.advisor.settle(self._queue[0], "rejected")
         self._finish("reject", before)
@@ -230,7 +225,7 @@ class Annotator:
     def _last_narrowed(self) -> int | None:
         """The row of the last action, if that was an answer or a change of tree."""
         saved = self._history[-1].moment if self._history else -1
-        later = {own.moment: row for row, own in self._begun.items() if own.moment > saved}
+        later = {n.moment: row for row, n in self._begun.items() if n.moment > saved}
         return later[max(later)] if later else None
 
     def _id(self, row: int) -> int:
@@ -241,6 +236,9 @@ class Annotator:
             rest = f", but for {len(self.skipped):,} that were skipped" if self.skipped else ""
             raise AlhelpersError(f"{self.copy.path}: no sentence is left to annotate{rest}.")
         return self.narrowing
+
+    def _decision_rows(self) -> list[Row]:
+        return self._current().rows(for_fftb=self.item["section"] in self.copy.treebank.forests)
 
     def _place(self, row: int) -> tuple[str, int]:
         return self.advisor.items.at[row, "section"], int(self.advisor.items.at[row, "parse_id"])
@@ -253,7 +251,10 @@ class Annotator:
         narrowing, row = self._current(), self._queue.pop(0)
         examples: usage.Usage = {}
         if action == "accept":
-            tree, text = narrowing.derivations[narrowing.shown], self.advisor.items["text"][row]
+            tree, text = (
+                narrowing.trees.parses[narrowing.shown].derivation,
+                self.advisor.items["text"][row],
+            )
             examples = usage.in_sentence(tree, narrowing.words, text)
         del self._begun[row]
         self._history.append(_Done(action, row, narrowing, before, next(moments), examples))
@@ -274,7 +275,7 @@ class Annotator:
                 {"time": time.isoformat(timespec="seconds"), "section": item["section"]}
                 | {
                     "id": int(item["id"]),
-                    "result": self._parses_of(row, narrowing)[parse].result.id,
+                    "result": narrowing.trees.parses[parse].result.id,
                 }
                 | {"seconds": round(seconds, 2), "action": action}
             )
@@ -324,36 +325,35 @@ class Annotator:
             self._reading = _READER.submit(self._read, rest)
 
     def _read(self, rows: list[int]) -> dict[int, list[Parse]]:
-        found = self.copy.treebank.results(self.advisor.items.loc[rows], tokens=True)
-        return {row: [Parse(result) for result in results] for row, results in found}
-
-    def _parses_of(self, row: int, narrowing: Narrowing) -> list[Parse]:
-        return narrowing.parses if isinstance(narrowing, ForestNarrowing) else self._parses[row]
+        sentences = self.copy.treebank.results(self.advisor.items.loc[rows], tokens=True)
+        return {row: [Parse(result) for result in results] for row, results in sentences}
 
     def _with_decisions(self) -> dict[int, list[Decision]]:
         """The open forests that have some: their tree is gone, or they were left unfinished."""
-        treebank, found = self.copy.treebank, {}
+        treebank, carried = self.copy.treebank, {}
         saved = {name: read_saves(treebank.profiles[name], True) for name in treebank.forests}
         for row in self.advisor.open:
             section, parse_id = self._place(row)
-            if (own := saved.get(section, {}).get(parse_id)) and own[-1].all_decisions:
-                found[row] = own[-1].all_decisions
-        return found
+            if (history := saved.get(section, {}).get(parse_id)) and history[-1].all_decisions:
+                carried[row] = history[-1].all_decisions
+        return carried
 
     def _begin(self, row: int) -> Narrowing:
-        parses, status = self._parses[row], self.advisor.finished.get(row)
-        preferred: Any = 0 if status == ONE else self.advisor.annotated.get(row, (None, 0))[0]
-        narrowing: Narrowing
-        if self.advisor.items["packed"][row]:
-            belief: Any = believe(self._models, np.array([row]))
-            narrowing = ForestNarrowing(belief.forests[0], belief.scores)
-            preferred = preferred and narrowing.number(preferred)
-        else:
-            log_p = believe(self._models, np.array([row])).log_p if len(parses) > 1 else np.zeros(1)
-            words = Words.of(parses, self.advisor.items["text"][row])
-            narrowing = Narrowing([parse.derivation for parse in parses], log_p, words)
+        narrowing, status = Narrowing(self._trees_of(row)), self.advisor.finished.get(row)
         if status:
+            gold = 0 if status == ONE else self.advisor.annotated.get(row, (None, 0))[0]
+            preferred = None if gold is None else narrowing.trees.number(gold)
             narrowing.restore(self.copy.latest(*self._place(row)).decisions, preferred)
         elif row in self._carried:
             narrowing.carry(self._carried[row])
         return narrowing
+
+    def _trees_of(self, row: int) -> TreeSet:
+        item, parses = self.advisor.items.loc[row], self._parses[row]
+        if item["parses"] == 1:
+            return TreeSet.of_list(parses, np.zeros(1), Words.of(parses, item["text"]))
+        belief = believe(self._models, np.array([row]))
+        if item["packed"]:
+            return TreeSet(belief.forests[0], belief.scores)
+        log_p = belief.log_p_of(range(len(parses)))
+        return TreeSet.of_list(parses, log_p, Words.of(parses, item["text"]))

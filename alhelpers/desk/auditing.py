@@ -1,31 +1,32 @@
 """Which annotations are most likely to be slips?"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus import Candidates, Corpus, Parse, Treebank, demo
-from alhelpers.corpus.discriminants import Contrast, contrasts, spell_out
+from alhelpers.corpus import Corpus, Treebank, demo
+from alhelpers.corpus.discriminants import Contrast
+from alhelpers.corpus.forests import Unlisted
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
-from alhelpers.corpus.trees import Tree
-from alhelpers.corpus.words import Words
-from alhelpers.features.matrices import FeatureSets, check_telling, features_of
-from alhelpers.models.gold import places
-from alhelpers.study.accuracy import held_out
-from alhelpers.study.dataset import FOLDS, Dataset
-from alhelpers.study.results import write_csv
+from alhelpers.desk.rivals import Answers, Parses, rivals_of
+from alhelpers.packed.extraction import FeatureSets
+from alhelpers.simulation import FOLDS
+from alhelpers.study.accuracy import Judged, held_out
+from alhelpers.study.experts import check_telling, features_of
+from alhelpers.study.recipe import Recipe
 from alhelpers.study.runs import run_all
+from alhelpers.support.files import write_csv
+from alhelpers.support.gold import places
 
 SLIPS = 0.05  # the share of annotations that is assumed to be wrong; the order does not turn on it
 _CLASHES = 5  # that a row names. Each of the others has a row of its own
-Beliefs = dict[int, Any]  # by row label, as `held_out` gives them
+Votes = dict[Hashable, list[str]]  # for one text: by analysis, the items that prefer it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Audit:
     table: pd.DataFrame
     # By section and id, what tells the annotator's tree from a likelier one.
     contrasts: dict[tuple[str, int], list[Contrast]] = field(default_factory=dict)
-    rivals: dict[tuple[str, int], Tree] = field(default_factory=dict)  # and that likelier one
+    rivals: dict[tuple[str, int], Any] = field(default_factory=dict)  # and that likelier one
 
     def __str__(self) -> str:
         disputed = self.table.query("rival != preferred")
@@ -72,22 +73,19 @@ def audit(
     read = as_corpus(corpus).uncapped
     usable = read.annotated("audit")
     features = check_telling(read, features_of(read, usable, jobs, feature_sets, encoder))
-    data, beliefs = Dataset.of(usable, features.matrices), Beliefs()
+    data, judged = Recipe().dataset(usable, features.matrices), dict[int, Judged]()
     for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
-        beliefs |= {usable.index[row]: p for row, p in fold.items()}
-    differing, rivals = {}, {}
-    if isinstance(read, Treebank):
-        rows = []
-        for row, found, rival in _of_parses(read, usable, beliefs):
-            rows.append(row)
-            if found:
-                differing[row["section"], row["id"]] = found
-                rivals[row["section"], row["id"]] = rival
-    else:
-        assert isinstance(read, Candidates)
-        rows = list(_of_candidates(read, usable, beliefs))
-    table = pd.DataFrame(rows).sort_values("doubt", ascending=False, kind="stable")
-    return Audit(read, table.reset_index(drop=True), differing, rivals)
+        judged |= {usable.index[row]: verdict for row, verdict in fold.items()}
+    items, votes = {item.Index: item for item in usable.itertuples()}, _votes(read, usable)
+    rows, differences, likelier = {}, {}, {}
+    for label, rivals in rivals_of(read, usable):
+        item = items[label]
+        rows[label], rival, spans = _judge(item, rivals, judged[label], votes.get(item.text, {}))
+        if rows[label]["rival"] != rows[label]["preferred"]:
+            differences[item.section, item.id], likelier[item.section, item.id] = spans, rival
+    table = pd.DataFrame([rows[label] for label in usable.index])
+    table = table.sort_values("doubt", ascending=False, kind="stable", ignore_index=True)
+    return Audit(read, table, differences, likelier)
 
 
 def doubt(p: np.ndarray, right: list[int]) -> float:
@@ -99,85 +97,59 @@ def doubt(p: np.ndarray, right: list[int]) -> float:
     return slip / (slip + (1 - SLIPS) * chance / len(right))
 
 
-def _judged(item: Any, p: np.ndarray) -> tuple[dict[str, Any], int]:
-    """The first columns of an item's row, and the place of its likeliest parse."""
-    right, rival = list(places(item.gold_rank)), int(np.argmax(p))
-    if right and p[right].max() >= p.max() - 1e-9:
-        rival = _likeliest(right, p)
+def _votes(corpus: Corpus, usable: pd.DataFrame) -> dict[str, Votes]:
+    """Of the texts that stand more than once."""
+    repeated = usable[usable["text"].duplicated(keep=False)]
+    votes: dict[str, Votes] = defaultdict(lambda: defaultdict(list))
+    items = {item.Index: item for item in repeated.itertuples()}
+    several = corpus.items["section"].nunique() > 1
+    for label, rivals in rivals_of(corpus, repeated):
+        item = items[label]
+        if (analysis := rivals.identity(item.gold_rank)) is not None:
+            votes[item.text][analysis].append(
+                f"{item.section}/{item.id}" if several else str(item.id)
+            )
+    return votes
+
+
+def _judge(
+    item: Any, rivals: Parses | Answers, judged: Judged, votes: Votes
+) -> tuple[dict[str, Any], Any, list[Contrast]]:
+    """An item's row, its likeliest parse, and what tells that from the annotator's."""
+    listed = len(judged.parses) == item.parses
+    parses, p = judged if listed else _as_list(judged, votes)
+    right = [parses.index(gold) for gold in places(item.gold_rank)]
+    against = []
+    if votes:  # the experts count as much as one more annotator
+        place_of = {rivals.identity(parse): k for k, parse in enumerate(parses)}
+        place_of[rivals.identity(item.gold_rank)], others = right[0], np.zeros(len(p))
+        for analysis, k in place_of.items():
+            others[k] = len(votes.get(analysis, ())) - (k == right[0])
+            against += votes.get(analysis, []) if k != right[0] else []
+        p = (p + others) / (1 + others.sum())
     row = {"section": item.section, "id": item.id, "text": item.text, "parses": item.parses}
-    return row | {"doubt": doubt(p, right), "probability": float(p[right].sum())}, rival
+    row |= {"doubt": doubt(p, right), "probability": float(p[right].sum())}
+    row |= dict.fromkeys(["preferred", "rival", "clashes", "annotator_has", "model_has"], "")
+    if not right:
+        return row, None, []
+    preferred = right[int(np.argmax(p[right]))]
+    rival = preferred if p[preferred] >= p.max() - 1e-9 else int(np.argmax(p))
+    row["preferred"], row["rival"] = (rivals.ids[k] if listed else k for k in (preferred, rival))
+    more = f" and {len(against) - _CLASHES:,} more" if len(against) > _CLASHES else ""
+    row["clashes"], spans = " ".join(against[:_CLASHES]) + more, list[Contrast]()
+    if rival != preferred:
+        said = rivals.contrast(parses[preferred], parses[rival])
+        row["annotator_has"], row["model_has"], spans = said
+    return row, parses[rival] if listed else Unlisted(parses[rival].tree), spans
 
 
-def _likeliest(among: list[int], p: np.ndarray) -> int:
-    return among[int(np.argmax(p[among]))]
-
-
-def _of_candidates(table: Candidates, usable: pd.DataFrame, beliefs: Beliefs) -> Iterator[dict]:
-    ids, texts = (table.candidates[column].tolist() for column in ("result", "candidate_text"))
-    for item in usable.itertuples():
-        (row, rival), right = _judged(item, beliefs[item.Index]), list(places(item.gold_rank))
-        theirs = item.first + rival
-        row |= {"preferred": "", "rival": "", "clashes": "", "annotator_has": "", "model_has": ""}
-        if right:
-            ours = item.first + _likeliest(right, beliefs[item.Index])
-            row |= {"preferred": ids[ours], "rival": ids[theirs]}
-            if ours != theirs:
-                row["annotator_has"] = texts[ours] or str(ids[ours])
-                row["model_has"] = texts[theirs] or str(ids[theirs])
-        yield row
-
-
-def _as_list(known: dict[Tree, float], others: list[Tree]) -> tuple[list[Tree], np.ndarray]:
+def _as_list(judged: Judged, votes: Votes) -> Judged:
     """A large forest as 500 parses, since a slip lands near the right tree and not just anywhere.
 
     The preferred tree comes first, and the rest of the probability is spread evenly.
     """
-    rest = max(1 - sum(known.values()), 0) / (MAX_PARSES - len(known))
-    p = np.full(MAX_PARSES, min(rest, max(known.values()) / 2))
-    p[: len(known)] = list(known.values())
-    return list(dict.fromkeys([*known, *others]))[:MAX_PARSES], p
-
-
-def _of_parses(
-    treebank: Treebank, usable: pd.DataFrame, beliefs: Beliefs
-) -> Iterator[tuple[dict, list[Contrast], Tree]]:
-    items = {item.Index: item for item in usable.itertuples()}
-    repeated, seen, words = usable["text"].duplicated(keep=False), {}, {}
-    voters: dict[str, dict[Tree, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for label, results in treebank.results(usable, tokens=True):
-        item = items[label]
-        if item.packed:
-            equal = usable["gold_rank"][usable["packed"] & (usable["text"] == item.text)]
-            trees, beliefs[label] = _as_list(beliefs[label], [gold.tree for gold in equal])
-            seen[label], words[label] = dict(enumerate(enumerate(trees))), Words(trees, item.text)
-            item = items[label] = item._replace(gold_rank=0)
-        else:
-            # Of a sentence that stands once, only two trees can matter.
-            wanted = {item.gold_rank, int(np.argmax(beliefs[label]))}
-            listed = range(len(results)) if repeated[label] else wanted
-            parses = {k: Parse(results[k]) for k in listed}
-            seen[label] = {k: (parse.result.id, parse.derivation) for k, parse in parses.items()}
-            if repeated[label] or len(wanted) > 1:
-                words[label] = Words.of(list(parses.values()), item.text)
-        name = f"{item.section}/{item.id}" if len(treebank.profiles) > 1 else str(item.id)
-        voters[item.text][seen[label][item.gold_rank][1]].append(name)
-    for label, item in items.items():
-        own, p, against = seen[label], beliefs[label].copy(), []
-        preferred = own[item.gold_rank][1]
-        # The models count as much as one more annotator.
-        for tree, k in ({t: k for k, (_, t) in own.items()} | {preferred: item.gold_rank}).items():
-            others = voters[item.text].get(tree, [])
-            if tree == preferred:
-                p[k] += len(others) - 1
-            else:
-                p[k] += len(others)
-                against.append(others)
-        row, rival = _judged(item, p / (1 + p.sum() - beliefs[label].sum()))
-        clashes = " ".join(islice(chain(*against), _CLASHES))
-        if (more := sum(map(len, against)) - _CLASHES) > 0:
-            clashes += f" and {more:,} more"
-        row |= {"preferred": item.gold, "rival": own[rival][0], "clashes": clashes}
-        trees = [preferred, own[rival][1]]
-        found = contrasts(trees, words[label]) if trees[0] != trees[1] else []
-        row |= {"annotator_has": spell_out(found, 0), "model_has": spell_out(found, 1)}
-        yield row, found, trees[1]
+    rest = max(1 - judged.p.sum(), 0) / (MAX_PARSES - len(judged.p))
+    p = np.full(MAX_PARSES, min(rest, judged.p.max() / 2))
+    p[: len(judged.p)] = judged.p
+    others = [tree for tree in votes if isinstance(tree, Unlisted)]
+    return Judged(list(dict.fromkeys([*judged.parses, *others]))[:MAX_PARSES], p)

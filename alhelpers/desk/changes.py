@@ -10,7 +10,7 @@ from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.saves import OPEN, Save
 from alhelpers.desk import origin
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
 
 TAKEN, BOTH = "taken from the annotated copy", "changed on both sides"
 NO_ITEM, NO_TREE = "the source lacks the item", "the source lacks the preferred tree"

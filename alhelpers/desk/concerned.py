@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from alhelpers import features
 from alhelpers.corpus import Parse, Tree
 from alhelpers.corpus.words import Words, brief
-from alhelpers.features import VIEWS, lexical, templates
+from alhelpers.forests import lexical
+from alhelpers.forests.lexical import VIEWS
 
 Concerned = dict[tuple[str, str], Counter[str]]  # by view and feature, the words of each occurrence
 
@@ -46,7 +48,7 @@ def _third_view(parse: Parse, words: Words, text: str) -> Iterator[tuple[str, st
 
 def _configurations(node: Tree, parent: str, grandparent: str) -> Iterator[tuple[str, str]]:
     labels = [child.label for child in node.children]
-    for name in templates.configuration(grandparent, parent, node.label, *labels):
+    for name in features.configuration(grandparent, parent, node.label, *labels):
         yield name, " + ".join(_phrase(part) for part in node.children or [node])
     for child in node.children:
         yield from _configurations(child, node.label, parent)
@@ -58,7 +60,7 @@ def _runs(tree: Tree, prefix: str) -> Iterator[tuple[str, str]]:
     runs = [
         nodes[k:end] for k in range(len(nodes)) for end in range(k + 1, min(k + 4, len(nodes)) + 1)
     ]
-    for name, run in zip(templates.ngrams(tree, prefix), runs, strict=True):
+    for name, run in zip(features.ngrams(tree, prefix), runs, strict=True):
         yield name, _labelled(run)
 
 

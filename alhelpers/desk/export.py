@@ -1,5 +1,6 @@
 """A model for ACE, trained on just the features that ACE can score."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,17 +12,18 @@ from alhelpers.corpus.forests import ENTRY
 from alhelpers.corpus.inventory import TYPES
 from alhelpers.corpus.names import names_of
 from alhelpers.corpus.treebank import Treebank, as_treebank
-from alhelpers.desk import mem
-from alhelpers.errors import AlhelpersError
-from alhelpers.features import extract_features, sites
-from alhelpers.features.ace import ace
-from alhelpers.features.encoded import Matrix
-from alhelpers.features.forests import Forests
-from alhelpers.features.matrices import Vocabulary, features_of, has_large
-from alhelpers.models.forests import ensemble_of
+from alhelpers.desk.ace_features import ace, ace_of_hyperedge
+from alhelpers.forests.counting import Forests
+from alhelpers.models import Ensemble
+from alhelpers.packed.extraction import extract
+from alhelpers.packed.vocabulary import Named
+from alhelpers.simulation import FOLDS, Protocol
 from alhelpers.study.accuracy import cross_validate
-from alhelpers.study.dataset import FOLDS, Dataset
-from alhelpers.study.statistics import Estimate
+from alhelpers.study.experts import features_of
+from alhelpers.study.recipe import Recipe
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.estimate import Estimate
+from alhelpers.support.files import replacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,26 +58,40 @@ def export_mem(corpus: str | Path | Corpus, file: str | Path, *, jobs: int = -1)
         )
     usable = treebank.annotated("train on")
     matrix, vocabulary = _features(treebank, usable, jobs)
-    trained = ensemble_of({"ace": matrix}).learn(np.arange(len(usable)), usable["gold_rank"])
+    trained = Ensemble({"ace": matrix}).learn(np.arange(len(usable)), usable["gold_rank"])
     spelling = names_of(treebank).spelling
-    for name in treebank.forests if has_large(treebank) else ():
+    for name in treebank.forests if treebank.has_large else ():
         rows = treebank.profiles[name].rows("edge", "e-label", "e-type")
         spelling |= {label.lower(): label for label, kind in rows if kind > ENTRY}
     weights = {
-        mem.spelt(feature, spelling): weight
+        _spelt(feature, spelling): weight
         for feature, weight in vocabulary.by_name(trained.model("ace").weights).items()
     }
     source = "the generated demo treebank" if demo.is_demo(treebank) else treebank.path.name
-    mem.write_mem(weights, file, f"Trained by alhelpers on {len(usable):,} sentences of {source}.")
-    own = cross_validate(Dataset.of(usable, {"ace": matrix}), jobs)
-    views = features_of(treebank, jobs=jobs).matrices
-    product = cross_validate(Dataset.of(usable, views), jobs)
-    return Export(treebank, len(weights), own, product)
+    _write_mem(weights, file, f"Trained by alhelpers on {len(usable):,} sentences of {source}.")
+    ours, product = (
+        cross_validate(Recipe().dataset(usable, matrices), Protocol(), jobs)
+        for matrices in ({"ace": matrix}, features_of(treebank, jobs=jobs).matrices)
+    )
+    return Export(treebank, len(weights), ours, product)
 
 
-def _features(treebank: Treebank, usable: pd.DataFrame, jobs: int) -> tuple[Matrix, Vocabulary]:
-    if not has_large(treebank):
-        features = extract_features(treebank, jobs=jobs, feature_sets={"ace": ace})
-        return features.matrices["ace"], features.vocabularies["ace"]
-    matrix, names = Forests.of(treebank, jobs).by_configuration(sites.ace)
-    return matrix.take(treebank.ambiguous.index.get_indexer(usable.index)), Vocabulary.of(names)
+def _features(treebank: Treebank, usable: pd.DataFrame, jobs: int) -> Named:
+    if not treebank.has_large:
+        return extract(treebank, usable, {"ace": ace}, jobs)[0]["ace"]
+    whole = treebank.covering(usable)
+    matrix, vocabulary = Forests.of(treebank, whole, jobs).by_configuration(ace_of_hyperedge)
+    return matrix.take(whole.index.get_indexer(usable.index)), vocabulary
+
+
+def _spelt(feature: str, spelling: Mapping[str, str]) -> str:
+    """The feature with its names in the grammar's own case. Its words were never folded."""
+    names, quote, words = feature.partition(' "')
+    return " ".join(spelling.get(name, name) for name in names.split(" ")) + quote + words
+
+
+def _write_mem(weights: Mapping[str, float], file: Path, comment: str) -> None:
+    with replacing(file) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        stream.write(f";; {' '.join(comment.split())}\n")
+        for number, (feature, weight) in enumerate(sorted(weights.items())):
+            stream.write(f"({number}) [1 {feature}] {weight:.8g} {{0 0 0 0}} [0 1]\n")

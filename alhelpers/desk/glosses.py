@@ -17,7 +17,8 @@ from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.semantics import read_semantics
 from alhelpers.corpus.words import brief
-from alhelpers.desk.narrowing import Choice, Narrowing, Option
+from alhelpers.desk.narrowing import Choice, Narrowing
+from alhelpers.desk.tree_sets import Option
 from alhelpers.desk.usage import Example, Usage
 
 Dependency = tuple[str, str, str]  # the head's predicate, the role, and the argument's predicate
@@ -163,7 +164,7 @@ def _category(parse: Parse, wanted: Tree) -> str:
     top = parse.derivation
     pairs = [(top.children[0] if top.start < 0 else top, parse.tree)] if parse.tree else []
     for node, labelled in pairs:  # the list grows as it is read
-        if node == wanted:
+        if (node.label, node.start, node.end) == (wanted.label, wanted.start, wanted.end):
             return labelled.label
         if len(node.children) == len(labelled.children):
             pairs += zip(node.children, labelled.children, strict=True)

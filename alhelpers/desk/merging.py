@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.cache import replacing
 from alhelpers.corpus import forms, saves, writing
 from alhelpers.corpus.annotations import REJECTED
 from alhelpers.corpus.discriminants import contrasts, spell_out
@@ -19,8 +18,8 @@ from alhelpers.corpus.treebank import Treebank, of_profiles, read_treebank
 from alhelpers.corpus.words import Words
 from alhelpers.desk import changes, origin
 from alhelpers.desk.changes import BOTH, NO_ITEM, NO_TREE, TAKEN, Change, Verdict
-from alhelpers.errors import AlhelpersError
-from alhelpers.study.results import write_csv
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing, write_csv
 
 CONFLICTS = "merge-conflicts"
 DISAGREE = "the annotators disagree"

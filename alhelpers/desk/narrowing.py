@@ -1,32 +1,21 @@
-"""Annotating one sentence: each answer narrows its parses."""
+"""Annotating one sentence: each answer narrows its parses. It keeps the history for undoing."""
 
 import itertools
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr, softmax
+from scipy.special import entr
 
 from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, NO, YES
-from alhelpers.corpus.decisions import Decision, agreeing
-from alhelpers.corpus.discriminants import (
-    ENTRY,
-    LEXICAL_TYPE,
-    OTHER,
-    Discriminant,
-    chains,
-    discriminants,
-    finer,
-)
+from alhelpers.corpus.decisions import Decision, by_entry
+from alhelpers.corpus.discriminants import ENTRY, LEXICAL_TYPE, OTHER, RULE, Discriminant
 from alhelpers.corpus.trees import Tree
-from alhelpers.corpus.words import Words
 from alhelpers.corpus.writing import Row
-from alhelpers.errors import AlhelpersError
+from alhelpers.desk.tree_sets import Answer, Option, Remainder, TreeSet
+from alhelpers.support.errors import AlhelpersError
 
-Answer = tuple[Discriminant, bool]
 _TURN = "the change of tree"
 moments = itertools.count()  # which orders the actions on all sentences, for undoing them
 
@@ -36,15 +25,6 @@ class Question(NamedTuple):
     words: tuple[str, str, str]  # before its span, inside it, and after it
     probability: float  # of a yes, given the decisions so far
     parses: int  # left after a yes
-
-
-class Option(NamedTuple):
-    """One analysis of a span, or the lack of any."""
-
-    has: list[Discriminant]  # of the span's open ones
-    parses: np.ndarray  # those left that have just these, best first; of a forest, the one on show
-    probability: float
-    size: int  # how many they are
 
 
 class Choice(NamedTuple):
@@ -70,52 +50,47 @@ class _Step(NamedTuple):
 
 
 class Narrowing:
-    """`log_p` is the model's opinion of each of the `derivations`."""
+    """A parse is known by its number in `trees`, which also has it as `trees.parses[number]`."""
 
-    def __init__(self, derivations: Sequence[Tree], log_p: np.ndarray, words: Words | None = None):
-        self._log_p, self.total = log_p, len(log_p)
-        found, holds = discriminants(derivations)
-        self.finer, has = finer(derivations, holds)
-        self._found, self._holds = found + self.finer, np.hstack([holds, has])
-        self._column = {discriminant: k for k, discriminant in enumerate(self._found)}
-        self._start(derivations, words or Words(derivations))
-
-    def _start(self, derivations: Sequence[Tree], words: Words) -> None:
-        self.derivations, self.words = list(derivations), words
+    def __init__(self, trees: TreeSet):
+        self.trees, self.words, self.total = trees, trees.forest.words, trees.forest.count
         self.decisions: list[Answer] = []
         self.follow: dict[Answer, list[Answer]] = {}  # what else a chosen option settled, for free
         self.saved: int | None = None  # the parse that was preferred when it was opened
         self.previous: int | None = None  # the parse on show before the last step
+        self.carried = False  # whether it began with the answers of a tree that is gone
         self.looks: list[Look] = []
-        self._restored: dict[Answer, tuple[Decision, np.ndarray]] = {}
+        self._restored: dict[Answer, tuple[Decision, np.ndarray]] = {}  # with the sites it keeps
+        self._pinned: dict[bytes, int] = {}  # by the sites that are left, a tree to show first
         self._steps: list[_Step] = []
         self._passed, self._since = 0, time.monotonic()
-        self.carried = False  # whether it began with the answers of a tree that is gone
+
+    @property
+    def derivations(self) -> list[Tree]:
+        return [parse.derivation for parse in self.trees.parses]
+
+    @property
+    def count(self) -> int:
+        """How many parses agree with every decision."""
+        return self._left.count
 
     @property
     def remaining(self) -> np.ndarray:
-        """The parses that agree with every decision, best first."""
-        left = np.ones(len(self._log_p), dtype=bool)
-        for decision in self.decisions:
-            left &= self.keeps(decision)
-        parses = np.flatnonzero(left)
-        return parses[np.argsort(-self._log_p[parses], kind="stable")]
+        """Those parses, best first. Of a large forest, only as many as have been leafed through."""
+        left = self._left
+        pinned = [self._pinned[left.key]] if left.key in self._pinned else []
+        return np.array(list(dict.fromkeys(pinned + left.best(self._passed + 2))))
 
     @property
     def shown(self) -> int:
         """The parse that accepting would choose: the best remaining one, unless passed over."""
-        remaining = self.remaining
-        return int(remaining[self._passed % len(remaining)])
-
-    @property
-    def count(self) -> int:
-        """How many parses are left."""
-        return len(self.remaining)
+        return int(self.remaining[self._passed])
 
     @property
     def place(self) -> int | None:
-        """Of the parse on show among those, if that is known."""
-        return self._passed % self.count
+        """Of the parse on show among those that are left, if that is known."""
+        best = self._left.best(self._passed + 2)
+        return best.index(self.shown) if self.shown in best else None
 
     @property
     def made(self) -> int:
@@ -133,24 +108,20 @@ class Narrowing:
         return self._steps[-1].moment if self._steps else -1
 
     def keeps(self, decision: Answer) -> np.ndarray:
-        """Which parses agree with it."""
+        """The sites that a tree may have if it is to agree with it."""
         if decision in self._restored:
             return self._restored[decision][1]
         answers = decision, *self.follow.get(decision, ())
-        return np.all([self._agrees(answer) for answer in answers], axis=0)
-
-    def has(self, discriminant: Discriminant) -> np.ndarray:
-        """Which parses have it."""
-        return self._holds[:, self._column[discriminant]]
+        return self.trees.allowed(*(self.trees.keeping(self._as_decision(a)) for a in answers))
 
     def over(self, span: tuple[int, int], option: Option) -> list[list[Tree]]:
-        """The nodes over a span, in each of an option's parses."""
-        return [self._chains[k].get(span, []) for k in option.parses]
+        """The nodes over a span, in each of the ways in which an option's parses have them."""
+        return self._left.over(span, option)
 
     def questions(self) -> list[Question]:
-        """The open discriminants. The less the model can guess an answer, the earlier it stands."""
+        """The open discriminants. The less the ranker can guess one, the earlier it stands."""
         questions = []
-        for span, options in self._options():
+        for span, options in self._left.options(self.remaining):
             words = self.words.around(*span)
             for discriminant in sorted({d for option in options for d in option.has}):
                 having = [option for option in options if discriminant in option.has]
@@ -161,17 +132,14 @@ class Narrowing:
         return [questions[k] for k in np.lexsort((width, -np.round(entr(p) + entr(1 - p), 9)))]
 
     def choices(self) -> list[Choice]:
-        """The open discriminants by span. The less the model can guess, the earlier one stands."""
-        choices = [
-            Choice(*span, sorted(options, key=lambda option: -option.probability))
-            for span, options in self._options()
-        ]
+        """The open discriminants by span. The less the ranker can guess, the earlier one stands."""
 
         def order(choice: Choice) -> tuple[float, int, int]:
             doubt = entr([min(option.probability, 1) for option in choice.options]).sum()
             return -round(doubt, 9), choice.end - choice.start, choice.start
 
-        return sorted(choices, key=order)
+        spans = self._left.options(self.remaining)
+        return sorted((Choice(*span, options) for span, options in spans), key=order)
 
     def decide(self, discriminant: Discriminant, answer: bool) -> None:
         if all(question.discriminant != discriminant for question in self.questions()):
@@ -182,16 +150,16 @@ class Narrowing:
 
     def choose(self, choice: Choice, option: int) -> None:
         """Keep the parses of one option. That is one decision, however many answers it implies."""
-        offered = [{d for own in c.options for d in own.has} for c in (choice, *self.choices())]
-        if offered[0] not in offered[1:]:
+        asked, *offered = ({d for o in c.options for d in o.has} for c in (choice, *self.choices()))
+        if asked not in offered:
             raise AlhelpersError("That choice is not open. Make one of `choices()`.")
         has, left, answers = choice.options[option].has, choice.options, []
 
         def agreeing_on(d: Discriminant) -> list[Option]:
             return [other for other in left if (d in other.has) == (d in has)]
 
-        while open_ := [d for d in sorted(offered[0]) if len(agreeing_on(d)) < len(left)]:
-            best = min(open_, key=lambda d: (d not in has, sum(o.size for o in agreeing_on(d))))
+        while telling := [d for d in sorted(asked) if len(agreeing_on(d)) < len(left)]:
+            best = min(telling, key=lambda d: (d not in has, sum(o.size for o in agreeing_on(d))))
             answers.append((best, best in has))
             left = agreeing_on(best)
         self._step("choose", f"the choice for “{self.words.around(choice.start, choice.end)[1]}”")
@@ -204,16 +172,17 @@ class Narrowing:
 
     def show(self, parse: int) -> None:
         """Put one parse on show, and withdraw the answers that rule it out."""
-        self.remove(*(d for d in self.decisions if not self._is_kept(self.keeps(d), parse)))
+        self.remove(*(d for d in self.decisions if not self.trees.is_kept(parse, self.keeps(d))))
         self._put_on_show(parse)
 
     def show_next(self) -> None:
         self._step("next", _TURN)
-        self._passed += 1
+        self._passed = (self._passed + 1) % self.count
 
     def show_previous(self) -> None:
-        self._step("previous", _TURN)
-        self._passed -= 1
+        if self._passed or self.trees.forest.listed:  # the last of billions is too far to go round
+            self._step("previous", _TURN)
+            self._passed = (self._passed - 1) % self.count
 
     def undo(self) -> None:
         self.note("undo")
@@ -243,19 +212,27 @@ class Narrowing:
                     del self._restored[self.decisions.pop()]
         self.carried = True
 
-    def rows(self) -> list[Row]:
-        """The decisions, as rows of the `decision` table."""
+    def rows(self, for_fftb: bool = False) -> list[Row]:
+        """The decisions, as rows of the `decision` table.
+
+        FFTB knows a leaf by its type. So a yes to an entry gets a kind that it passes over.
+        """
+        decisions = []
+        for answer in self.decisions:
+            if answer not in self._restored:
+                decisions.append(self._as_decision(answer))
+            # Of one that could not be applied, nothing says that it is true of a new tree.
+            elif not self.keeps(answer).all() or self.saved in (None, self.shown):
+                decisions.append(self._restored[answer][0])
+            else:
+                continue
+            decisions += (
+                self._as_decision(implied, True) for implied in self.follow.get(answer, ())
+            )
         rows: list[Row] = []
-        for discriminant, answer in self.decisions:
-            row = self._row(discriminant, YES if answer else NO)
-            if (discriminant, answer) in self._restored:
-                made, keeps = self._restored[discriminant, answer]
-                if keeps.all() and self.saved not in (None, self.shown):
-                    continue  # nothing says that it is true of the new tree
-                row |= {"d-state": made.state, "d-type": made.kind, "d-key": made.key}
-            rows.append(row)
-            for other, yes in self.follow.get((discriminant, answer), ()):
-                rows.append(self._row(other, INFERRED_YES if yes else INFERRED_NO))
+        for made in decisions:
+            to_entry = made.yes and made.kind == LEXICAL_TYPE and made.key in self.trees.untyped
+            rows.append((made._replace(kind=ENTRY) if for_fftb and to_entry else made).row())
         return rows
 
     def note(self, action: str) -> None:
@@ -268,57 +245,37 @@ class Narrowing:
         """Start the clock again, after other sentences were on show."""
         self._since, self.previous = time.monotonic(), None
 
-    @cached_property
-    def _chains(self) -> list[dict[tuple[int, int], list[Tree]]]:
-        return [chains(tree) for tree in self.derivations]
-
-    def _options(self) -> Iterator[tuple[tuple[int, int], list[Option]]]:
-        """Each span that has open discriminants."""
-        remaining, spans = self.remaining, defaultdict(list)
-        holds, p = self._holds[remaining], softmax(self._log_p[remaining])
-        for k in np.flatnonzero(holds.any(axis=0) & ~holds.all(axis=0)):
-            spans[self._found[k][:2]].append(k)
-        for span, columns in spans.items():
-            alike = defaultdict(list)
-            for place, row in enumerate(holds[:, columns].tolist()):
-                alike[tuple(self._found[k] for k in itertools.compress(columns, row))].append(place)
-            own = [
-                Option([*d], remaining[at], float(p[at].sum()), len(at)) for d, at in alike.items()
-            ]
-            yield span, own
+    @property
+    def _left(self) -> Remainder:
+        return self.trees.left(self.trees.allowed(*map(self.keeps, self.decisions)))
 
     def _meeting(self, made: Decision, preferred: int | None) -> np.ndarray:
-        """What a saved decision keeps: all, if it cannot be applied."""
-        over = [own.get((made.start, made.end), []) for own in self._chains]
-        typed = any(leaf.label != leaf.entry for leaf in self.derivations[0].leaves())
-        meets = agreeing(made, over, [] if preferred is None else over[preferred], typed)
-        if made.kind == OTHER and _as_answer(made)[0] in self._column:
-            meets = self._agrees(_as_answer(made)).tolist()
-        needed = self.remaining if preferred is None else [preferred]
-        if meets is None or not any(meets[k] for k in needed):
-            return np.ones(len(over), bool)
-        return np.array(meets)
-
-    def _is_kept(self, kept: np.ndarray, parse: int) -> bool:
-        return bool(kept[parse])
+        """The sites that a saved decision keeps: all, if it cannot be applied."""
+        if preferred is None:
+            kept = self.trees.keeping(made)
+            usable = self.trees.any_left(self.trees.allowed(kept, *map(self.keeps, self.decisions)))
+        else:
+            tree = self.trees.parses[preferred].derivation
+            kept = self.trees.keeping(by_entry(made, tree))
+            usable = self.trees.is_kept(preferred, kept)
+        return kept if usable else self.trees.allowed()
 
     def _put_on_show(self, parse: int) -> None:
+        if parse not in self.remaining:
+            self._pinned[self._left.key] = parse
         self._passed = self.remaining.tolist().index(parse)
 
-    def _agrees(self, answer: Answer) -> np.ndarray:
-        return self.has(answer[0]) == answer[1]
-
     def _add(self, answer: Answer, follow: list[Answer]) -> None:
-        self._restored = {old: own for old, own in self._restored.items() if old != answer}
+        self._restored = {old: kept for old, kept in self._restored.items() if old != answer}
         self.follow = self.follow | {answer: follow}
         self.decisions = [*(old for old in self.decisions if old != answer), answer]
         self._passed = 0
 
-    def _row(self, discriminant: Discriminant, state: int) -> dict[str, Any]:
-        row = discriminant.row() | {"d-state": state}
-        if discriminant in self.finer:
-            row["d-type"] = ENTRY if discriminant.lexical else OTHER
-        return row
+    def _as_decision(self, answer: Answer, inferred: bool = False) -> Decision:
+        (start, end, name, lexical), yes = answer
+        states = (INFERRED_NO, INFERRED_YES) if inferred else (NO, YES)
+        kinds = (OTHER, ENTRY) if answer[0] in self.trees.finer else (RULE, LEXICAL_TYPE)
+        return Decision(states[bool(yes)], kinds[lexical], name, start, end)
 
     def _step(self, action: str, name: str) -> None:
         self.note(action)

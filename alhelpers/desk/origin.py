@@ -9,14 +9,14 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import count
 from pathlib import Path
 
-from alhelpers import paths
-from alhelpers.cache import replacing
 from alhelpers.corpus.annotations import read_annotations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import read_saves
 from alhelpers.corpus.sections import SUGGESTED, WORKING_COPY, find_profiles
 from alhelpers.corpus.treebank import Treebank
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import paths
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 FORMAT = 1
 COPIES = "data/annotations"  # where the panel's notebook keeps working copies

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.cache import replacing
 from alhelpers.corpus import Corpus, trees, writing
 from alhelpers.corpus.annotations import read_annotations
 from alhelpers.corpus.forests import stream_forests
@@ -14,7 +13,7 @@ from alhelpers.corpus.parses import preferred_derivations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.sections import OUTPUT
 from alhelpers.corpus.treebank import Treebank
-from alhelpers.study.results import write_csv
+from alhelpers.support.files import replacing, write_csv
 
 _SCORE = "*parse-id result-id score-start score-end score-id $learner rank $score"
 

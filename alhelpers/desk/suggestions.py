@@ -1,13 +1,17 @@
 """What to annotate next, and how far annotation has come."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import joblib
 import pandas as pd
 
-from alhelpers.cache import replacing, scratch_in
+from alhelpers.beyond import stopping
+from alhelpers.beyond.benefit import thrift
+from alhelpers.beyond.forecast import Forecast, check_target
+from alhelpers.beyond.guard import FEW, guarded
 from alhelpers.corpus import Corpus, Treebank, demo, saves, writing
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.inventory import MAX_PARSES
@@ -15,18 +19,18 @@ from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import SUGGESTED
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
-from alhelpers.errors import AlhelpersError
-from alhelpers.features.encoder import usual
-from alhelpers.features.matrices import FeatureSets, check_telling
-from alhelpers.selection import Method, guarded, thrift
-from alhelpers.selection.guard import FEW
-from alhelpers.study import stopping
+from alhelpers.encoder.pretrained import usual
+from alhelpers.models import VARIANCE, Model
+from alhelpers.packed.extraction import FeatureSets
+from alhelpers.selection import Method
+from alhelpers.simulation import FOLDS
 from alhelpers.study.accuracy import cross_validate
-from alhelpers.study.dataset import FOLDS, Dataset
-from alhelpers.study.forecast import Forecast, check_target
-from alhelpers.study.results import write_csv
-from alhelpers.study.statistics import Estimate
+from alhelpers.study.experts import check_telling
+from alhelpers.study.recipe import Recipe
 from alhelpers.study.study import method_named
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.estimate import Estimate
+from alhelpers.support.files import replacing, scratch_in, write_csv
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
 _BY_DOUBT = re.compile("us-|lbp-|qbc|kl-mean")
@@ -70,7 +74,7 @@ class Suggestions:
             )
             lines[-1] = f"Suggested: 0 sentences, since no open item has {rivals} to choose from."
         elif in_decisions:
-            batch, whole = (own["parses"] <= FEW for own in (self.table, self.treebank.ambiguous))
+            batch, whole = (rows["parses"] <= FEW for rows in (self.table, self.treebank.ambiguous))
             lines.append(
                 f"With 2 to {FEW} parses: {batch.mean():.0%} of those, and {whole.mean():.0%} of "
                 "the corpus's ambiguous sentences"
@@ -118,11 +122,15 @@ def suggest(
     feature_sets: FeatureSets | None = None,
     encoder: str | Path = "",
     guard: bool | None = None,
+    models: Mapping[str, Model] | None = None,
+    variance: float = VARIANCE,
+    weights: Mapping[str, float] | None = None,
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
     With a `target` accuracy in percent, also forecast the decisions that it will take. The
     `guard` is `selection.guarded`. By default it is on for the paper's methods that go by doubt.
+    `feature_sets`, `encoder`, `models`, `variance` and `weights` are as `Study` takes them.
     """
     if target is not None:
         check_target(target)
@@ -131,16 +139,19 @@ def suggest(
     treebank = as_corpus(corpus).uncapped
     if isinstance(treebank, Treebank):  # the race says nothing about tables of candidates
         encoder = encoder or usual()
-    advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder)
+    recipe = Recipe(variance, models or {}, weights or {})
+    advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder, recipe=recipe)
     matrices = check_telling(treebank, advisor.features).matrices
-    advisor.method = method_named(method, matrices) if isinstance(method, str) else method
+    advisor.method = (
+        method_named(method, [*matrices, *recipe.models]) if isinstance(method, str) else method
+    )
     if guard is None and isinstance(treebank, Treebank) and isinstance(method, str):
         guard = bool(_BY_DOUBT.match(method))
     if guard:
         advisor.method = guarded(advisor.method)
     usable = advisor.items[advisor.items["status"] == USABLE]
     known = {name: m.take(usable.index.to_numpy()) for name, m in matrices.items()}
-    accuracy = cross_validate(Dataset.of(usable, known), jobs)
+    accuracy = cross_validate(recipe.dataset(usable, known), recipe.protocol(), jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
     if forecast and not treebank.has_decisions:

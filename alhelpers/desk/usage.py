@@ -1,15 +1,17 @@
 """What a rule, a type or an entry is used for: examples from the sentences already annotated."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import pandas as pd
 
-from alhelpers import cache
-from alhelpers.corpus import Parse, Tree, Treebank
+from alhelpers.corpus import Tree, Treebank
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.words import Words
+from alhelpers.desk.rivals import Parses
+from alhelpers.support import cache
+from alhelpers.support.cache import cached
 
 _KEPT = 4  # of each name
 _CONTEXT = 3  # words on each side
@@ -63,18 +65,12 @@ def joined(usages: Iterable[Usage]) -> Usage:
 
 
 def _in_section(treebank: Treebank, rows: pd.DataFrame) -> Usage:
-    code = cache.code_version("alhelpers.corpus", __name__)
-    annotated = rows[["parse_id", "gold_rank", "text"]].to_numpy().tolist()
-    entry = cache.entry("usage", code, treebank.keys[rows["section"].iloc[0]], annotated)
-    if (usage := cache.load(entry)) is None:
-        sentences = []
+    def gather() -> Iterator[Usage]:
         for label, results in treebank.results(rows, tokens=True):
             gold, text = rows["gold_rank"][label], rows["text"][label]
-            if results:
-                parse = Parse(results[gold])
-                sentences.append(in_sentence(parse.derivation, Words.of([parse], text), text))
-            else:
-                sentences.append(in_sentence(gold.tree, Words([gold.tree], text), text))
-        usage = joined(sentences)
-        cache.save(entry, usage)
-    return usage
+            parse = Parses(results, text).parse(gold)
+            yield in_sentence(parse.derivation, Words.of([parse], text), text)
+
+    code, section = cache.code_version("corpus", "desk/usage"), rows["section"].iloc[0]
+    annotated = rows[["parse_id", "gold_rank", "text"]].to_numpy().tolist()
+    return cached(("usage", code, treebank.keys[section], annotated), lambda: joined(gather()))

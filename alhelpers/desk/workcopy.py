@@ -11,10 +11,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from alhelpers.cache import replacing
 from alhelpers.corpus import saves, writing
 from alhelpers.corpus.annotations import REJECTED
-from alhelpers.corpus.discriminants import for_fftb
+from alhelpers.corpus.discriminants import confirmations, for_fftb
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.profile import Profile
@@ -23,9 +22,9 @@ from alhelpers.corpus.sections import WORKING_COPY
 from alhelpers.corpus.treebank import read_treebank
 from alhelpers.corpus.trees import Tree, read_derivation
 from alhelpers.corpus.writing import Row
-from alhelpers.desk.origin import FORMAT as FORMAT
 from alhelpers.desk.origin import Origin
-from alhelpers.errors import AlhelpersError
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 LOG = "log.jsonl"
 
@@ -99,6 +98,7 @@ class WorkingCopy:
             ((_, forest),) = stream_forests(self.treebank.profiles[section], {parse_id})
             if tree:
                 written = forest.find(tree, tokens=True)
+                decisions = [*decisions, *confirmations(tree)]
             else:
                 typed = forest.derivations(types=self.treebank.types.get(section))
                 decisions = for_fftb(decisions, list(map(read_derivation, typed)), result_id)
@@ -112,9 +112,6 @@ class WorkingCopy:
     ) -> None:
         save = self._signed(section, started, tree=[{"t-active": REJECTED}], decision=decisions)
         self.put(section, parse_id, save)
-
-    def reopen(self, section: str, parse_id: int) -> None:
-        self.put(section, parse_id, OPEN)
 
     def put(self, section: str, parse_id: int, save: Save) -> None:
         """Add a new `t-version`, as classic [incr tsdb()] does. Earlier ones stay.

@@ -20,8 +20,8 @@ from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, offset_copy
 
-from alhelpers.cache import replacing
 from alhelpers.study import notices
+from alhelpers.support.files import replacing
 
 P = ParamSpec("P")
 INK, GREY, ALERT = "#222222", "#6b6b6b", "#a32800"

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.plots.style import GREY, INK, LINE, colour, plate, styled, wrapped
-from alhelpers.study.statistics import Estimate
+from alhelpers.support.estimate import Estimate
 
 
 @styled

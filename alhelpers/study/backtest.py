@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from alhelpers.study import forecast, statistics
-from alhelpers.study.dataset import Dataset
-from alhelpers.study.simulation import Run
+from alhelpers.beyond import forecast
+from alhelpers.simulation import Dataset, Run
+from alhelpers.study import statistics
 from alhelpers.study.study import Study
 
 STEP = 0.5  # points between the targets

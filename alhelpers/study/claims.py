@@ -12,7 +12,8 @@ import pandas as pd
 
 from alhelpers.study import published, statistics
 from alhelpers.study.published import LEVELS
-from alhelpers.study.statistics import Costs, Estimate
+from alhelpers.study.statistics import Costs
+from alhelpers.support.estimate import Estimate
 
 HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
 NO_VERDICT = "too small to judge"

@@ -6,14 +6,14 @@ import pandas as pd
 
 from alhelpers.corpus import Corpus, Treebank
 from alhelpers.corpus.parses import MRSS, TREES
-from alhelpers.features.matrices import Features
-from alhelpers.models.gold import count_right
+from alhelpers.study.experts import Features
+from alhelpers.support.gold import count_right
 
 
 def summary(treebank: Corpus, features: Features) -> pd.DataFrame:
     """Counts and means that describe the corpus, by group."""
     sentences = treebank.annotated("describe")
-    right = count_right(sentences["gold_rank"], sentences["parses"].to_numpy())
+    right = count_right(sentences["gold_rank"])
     repeats = sentences["text"].duplicated() & (sentences["text"] != "")
     groups: dict[str, Any] = {
         "corpus": {

@@ -3,37 +3,39 @@
 from math import inf
 from typing import NamedTuple
 
-from alhelpers.study.simulation import Protocol
+Budget = dict[str, float]  # the sentences and discriminants of a `Protocol`
 
 
 class Preset(NamedTuple):
     folds: int  # of the ten, for the curves; Table 1 always has all
-    protocol: Protocol
-    baseline: Protocol  # random sampling's, which runs further
-    robustness_folds: int
-    ablation: dict[str, float]  # its budget
+    few_folds: int  # for the experiments on the side
+    seeds: int  # over which the methods behind a headline figure are averaged
+    budget: Budget
+    baseline: Budget  # that of random choice, which runs further
+    assisted: Budget  # that of a method with a guess on show
+    ablation: Budget
     note: str = ""
-    seeds: int = 1  # over which the methods behind a headline figure are averaged
-    assisted: float = 1500  # the decisions of an active method with the assisted annotator
 
 
 PRESETS = {
-    # Well past the paper's 7,000 discriminants, so that the slower methods reach the top level.
     "paper": Preset(
-        10,
-        Protocol(discriminants=16_000),
-        Protocol(sentences=inf),
-        5,
-        {"sentences": 0, "discriminants": 7000},
+        folds=10,
+        few_folds=5,
         seeds=3,
-        assisted=5500,
+        # Well past the paper's 7,000, so that the slower methods reach the top level.
+        budget={"sentences": 2000, "discriminants": 16_000},
+        baseline={"sentences": inf, "discriminants": 7000},
+        assisted={"sentences": 0, "discriminants": 5500},
+        ablation={"sentences": 0, "discriminants": 7000},
     ),
     "quick": Preset(
-        3,
-        Protocol(sentences=600, discriminants=0),
-        Protocol(sentences=1200, discriminants=0),
-        2,
-        {"sentences": 0, "discriminants": 1500},
-        "QUICK PRESET: curves on {folds} of 10 folds with a small budget, not the full study",
+        folds=3,
+        few_folds=2,
+        seeds=1,
+        budget={"sentences": 600, "discriminants": 0},
+        baseline={"sentences": 1200, "discriminants": 0},
+        assisted={"sentences": 0, "discriminants": 1500},
+        ablation={"sentences": 0, "discriminants": 1500},
+        note="QUICK PRESET: curves on {folds} of 10 folds with a small budget, not the full study",
     ),
 }

@@ -1,8 +1,6 @@
 """A corpus's results on disk: CSV tables, and `provenance.json` to say what made each."""
 
 import json
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,18 +8,12 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from alhelpers import paths
-from alhelpers.cache import replacing
-from alhelpers.errors import AlhelpersError
 from alhelpers.study import notices, statistics
+from alhelpers.support import paths
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing, write_csv
 
 FORMAT = 1
-_OURS = re.compile(
-    "corpus|histograms|accuracy|agreement|curves|costs|evidence|claims|robustness|ablation|reuse|"
-    "stopping|frugal_(curves|costs|savings)|seeds|decisions|annotators|backtest|"
-    "thrift_(curves|savings|prices|seeds|ablation)|race|lm_(curves|accuracy|race)|sway(_curves)?|"
-    "picks|guard|uncapped_(corpora|accuracy|curves|race)"
-)
 # The tables that not every run writes, and what each needs.
 OPTIONAL = {f"lm_{name}": "the encoder" for name in ("curves", "accuracy", "race")} | {
     f"uncapped_{name}": "large forests" for name in ("corpora", "accuracy", "curves", "race")
@@ -118,25 +110,3 @@ def _owner(records: dict[str, dict[str, Any]]) -> str | None:
     usual = [own for name, own in records.items() if name not in OPTIONAL]
     first = records.get("curves") or next(iter(usual or records.values()), {})
     return first.get("fingerprint")
-
-
-def table_name(experiment: Callable) -> str:
-    """A function's name, unless it is a user's and would take the place of one of our tables."""
-    name = experiment.__name__
-    if _OURS.fullmatch(name) and not str(experiment.__module__).startswith("alhelpers."):
-        return f"user-{name}"
-    return name
-
-
-def write_csv(table: pd.DataFrame, file: Path, encoding: str = "utf-8") -> None:
-    """Write atomically, with an apostrophe before text that a spreadsheet would run."""
-
-    def as_text(cell: Any) -> Any:
-        runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{cell}" if runs else cell
-
-    safe = table.assign(
-        **{str(c): table[c].map(as_text) for c in table.select_dtypes(exclude="number")}
-    )
-    with replacing(file) as draft:
-        safe.to_csv(draft, index=False, encoding=encoding)

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.models import VARIANCE, Perceptron
-from alhelpers.study.accuracy import with_monolithic
-from alhelpers.study.dataset import MONOLITHIC, Dataset
-from alhelpers.study.simulation import Run
+from alhelpers.simulation import Dataset, Run
+from alhelpers.study.accuracy import MONOLITHIC, with_monolithic
 from alhelpers.study.study import Study
 
 

@@ -2,87 +2,84 @@
 
 import platform
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-from alhelpers import cache
-from alhelpers.errors import AlhelpersError
-from alhelpers.models.loglinear import TOLERANCE
-from alhelpers.study.dataset import FOLDS
+from alhelpers.models import TOLERANCE
+from alhelpers.simulation import FOLDS, Protocol
 from alhelpers.study.presets import PRESETS
-from alhelpers.study.simulation import Protocol
+from alhelpers.support import cache
+from alhelpers.support.errors import AlhelpersError
 
 _PACKAGES = ("alhelpers", "numpy", "scipy", "pandas", "numba", "pydelphin")
-_TUNABLE = ("batch", "subset", "variance", "folds")
-_CORE = ("corpus", "features", "models", "selection", "study")
+_USUAL = ("batch", "subset", "variance")  # which every numbered notebook takes
+_RARE = ("first", "batch_cost", "weights")
 
 
 @dataclass(frozen=True)
 class Settings:
     preset: str
-    seed: int
-    batch: int
-    subset: int
-    variance: float
+    given: Protocol  # but for its budget, which is the preset's
     folds: int
-    own: tuple[str, ...] = ()  # the names of a user's feature sets and models
+    added: tuple[str, ...] = ()  # the names of a user's feature sets, models and encoder
 
     def __post_init__(self) -> None:
-        if self.seed < 0 or not 1 <= self.folds <= FOLDS:
+        if self.given.seed < 0 or not 1 <= self.folds <= FOLDS:
             raise AlhelpersError(
-                f"The seed is {self.seed}, and the folds are {self.folds}. Give a seed of 0 or "
-                f"more, and 1 to {FOLDS} folds."
+                f"The seed is {self.given.seed}, and the folds are {self.folds}. Give a seed of 0 "
+                f"or more, and 1 to {FOLDS} folds."
             )
-        self.protocol()
 
     def protocol(self, baseline: bool = False) -> Protocol:
+        """Random choice, the `baseline`, runs further."""
         preset = PRESETS[self.preset]
-        return replace(
-            preset.baseline if baseline else preset.protocol,
-            batch=self.batch,
-            subset=self.subset,
-            variance=self.variance,
-            seed=self.seed,
-        )
+        return replace(self.given, **(preset.baseline if baseline else preset.budget))  # type: ignore[arg-type]
+
+    @property
+    def tunable(self) -> dict[str, Any]:
+        return {name: getattr(self.given, name) for name in _USUAL + _RARE} | {"folds": self.folds}
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        defaults = vars(Protocol()) | {"folds": PRESETS[self.preset].folds}
+        return {name: value for name, value in self.tunable.items() if value != defaults[name]}
 
     @property
     def suffix(self) -> str:
         """What is not the default, so that no trial overwrites a published result."""
-        defaults = asdict(Protocol()) | {"folds": PRESETS[self.preset].folds}
-        words = [f"{k}{v:.12g}" for k, v in self.tunable.items() if v != defaults[k]]
-        if self.own:
-            words += ["with", *(re.sub(r"\W", "_", name) for name in self.own)]
-        if self.seed:
-            words.append(f"seed{self.seed}")
+        numbers = {name: value for name, value in self.changed.items() if name != "weights"}
+        numbers |= {f"{name}_times": weight for name, weight in sorted(self.given.weights.items())}
+        words = [f"{_as_word(name)}{value:.12g}" for name, value in numbers.items()]
+        if self.added:
+            words += ["with", *map(_as_word, self.added)]
+        if self.given.seed:
+            words.append(f"seed{self.given.seed}")
         if self.preset != "paper":
             words.append(self.preset)
         return "".join(f"-{word}" for word in words)
 
-    @property
-    def tunable(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _TUNABLE}
-
     def record(self) -> dict[str, Any]:
         """Their part of the provenance, with the code that they are run by."""
-        parameters = self.tunable | {"tolerance": TOLERANCE}
+        parameters = {name: self.tunable[name] for name in (*_USUAL, "folds")} | self.changed
+        parameters["tolerance"] = TOLERANCE
         for kind, protocol in {"protocol": self.protocol(), "random": self.protocol(True)}.items():
-            fields = asdict(protocol).items()
-            parameters[kind] = ", ".join(
-                f"{k} {v:g}" for k, v in fields if k not in ("seed", "repeat")
-            )
-        if self.own:
-            parameters["own"] = ", ".join(self.own)
+            fields = (*_USUAL, "sentences", "discriminants")
+            parameters[kind] = ", ".join(f"{name} {getattr(protocol, name):g}" for name in fields)
+        if self.added:
+            parameters["own"] = ", ".join(self.added)
         versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
-        versions["code"] = cache.code_version(*(f"alhelpers.{name}" for name in _CORE))
-        return {
-            "preset": self.preset,
-            "seed": self.seed,
-            "parameters": parameters,
-            "versions": versions,
-        }
+        versions["code"] = cache.code_version(*sorted({*cache.EXTRACTION, *cache.ENGINE, "study"}))
+        record = {"preset": self.preset, "seed": self.given.seed}
+        return record | {"parameters": parameters, "versions": versions}
 
     def as_recorded(self, provenance: dict[str, Any]) -> "Settings":
-        """The settings of stored results. Those of the first release give only their folds."""
-        given = {k: v for k, v in provenance["parameters"].items() if k in _TUNABLE}
-        return replace(self, preset=provenance["preset"], seed=provenance["seed"], **given)
+        """The settings of stored results. The earliest give only their folds."""
+        recorded = provenance["parameters"]
+        fields = {name: recorded[name] for name in _USUAL + _RARE if name in recorded}
+        given = replace(self.given, seed=provenance["seed"], **fields)
+        return Settings(provenance["preset"], given, recorded.get("folds", self.folds), self.added)
+
+
+def _as_word(name: str) -> str:
+    return re.sub(r"\W", "_", name)

@@ -6,41 +6,20 @@ docs/claims.md explains the intervals, and `benchmarks/coverage.py` measures how
 import functools
 from collections.abc import Mapping, Sequence
 from itertools import combinations, product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
 
-from alhelpers.errors import AlhelpersError
 from alhelpers.study import published
 from alhelpers.study.published import LEVELS
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.estimate import Estimate
 
 ENOUGH_FOLDS = 5  # to tell the skew of an estimate, and for a verdict
 # Folds share training data, so they understate a paired error. `benchmarks/shared_training.py`
 # measures by how much, and this is the larger of its ratios.
 SHARED_TRAINING = 1.25
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval. A value that needs an unreached level is NaN."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        if np.isnan(self.value):
-            return "not reached"
-        return f"{self.value:z.1f} [{self.low:z.1f}, {self.high:z.1f}]".replace("inf", "∞")
-
-    def bounded(self) -> str:
-        """As `str`, but where a curve ends below a level, with what is still known."""
-        if not np.isnan(self.value):
-            return str(self)
-        if np.isfinite(self.low):
-            return f"at least {self.low:z.1f}"
-        return f"at most {self.high:z.1f}" if self.high < 100 else "unknown"
 
 
 def curve_name(method: str, model: str) -> str:

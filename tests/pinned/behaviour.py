@@ -43,9 +43,9 @@ CORPORA = {
 }
 
 
-def picks(corpus, scratch, methods=METHODS, **settings):
-    study = alhelpers.Study(corpus, out=scratch, jobs=1, **{"batch": 4, "subset": 12} | settings)
-    runs = study.runs(methods, 1, sentences=7 * study.settings.batch, discriminants=0)
+def picks(corpus, scratch, batch=4, subset=12):
+    study = alhelpers.Study(corpus, out=scratch, jobs=1, batch=batch, subset=subset)
+    runs = study.runs(METHODS, 1, sentences=7 * batch, discriminants=0)
     rows = [
         (method, " ".join(map(str, run.order)), run.curve["accuracy"].sum())
         for (method, _), run in runs.items()

@@ -8,7 +8,6 @@ from random import Random
 import numpy as np
 from filelock import FileLock
 
-from alhelpers import cache
 from alhelpers.corpus import writing
 from alhelpers.corpus.annotations import NO, NOT_ANNOTATED, REJECTED, YES
 from alhelpers.corpus.base import Corpus
@@ -17,18 +16,17 @@ from alhelpers.corpus.discriminants import discriminants
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.writing import Row
-from alhelpers.errors import AlhelpersError
+from alhelpers.support import cache
+from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import replacing
 
 NOTE = "GENERATED DEMO TREEBANK: not real language, and not a reproduction"
-__all__ = ["NOTE", "demo_profile", "is_demo", "write_demo"]
 AUTHOR = "alhelpers-demo"  # marks the items as generated, wherever the profile is copied
 
 
 def demo_profile() -> Path:
     """The standard demo treebank, written to the cache on first use."""
-    from alhelpers.corpus import demo
-
-    version = cache.code_version(demo, grammar, semantics, speaker, writing)
+    version = cache.code_version("corpus/demo", "corpus/writing")
     path = cache.folder() / "demo" / version / "demo"
     with FileLock(path.parent / ".lock"):  # two first commands may start at once
         return path if path.is_dir() else write_demo(path)
@@ -75,7 +73,7 @@ def write_demo(
         for item, parses in enumerate(forests, 1)
         for number, tree in enumerate(parses)
     )
-    with cache.replacing(path) as draft:
+    with replacing(path) as draft:
         writing.write_profile(draft, {**tables, "result": results})
     return path
 

@@ -11,12 +11,12 @@ import anywidget
 import ipywidgets
 import traitlets
 
+from alhelpers.beyond.forecast import check_target
 from alhelpers.corpus import demo, read_treebank
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import audit
 from alhelpers.desk.panel import view
-from alhelpers.errors import AlhelpersError
-from alhelpers.study.forecast import check_target
+from alhelpers.support.errors import AlhelpersError
 
 _HERE = Path(__file__).parent
 

@@ -11,18 +11,16 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from alhelpers import paths
 from alhelpers.corpus import Tree
 from alhelpers.corpus.base import OPEN
 from alhelpers.corpus.discriminants import differences, marks
-from alhelpers.corpus.forests import Preferred
 from alhelpers.corpus.words import brief
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit
-from alhelpers.desk.forest_narrowing import ForestNarrowing
 from alhelpers.desk.glosses import Glosses, Legend
 from alhelpers.desk.narrowing import Narrowing
 from alhelpers.plots.drawing import Drawing, Name
+from alhelpers.support import paths
 
 PAGE = 100  # rows of a list
 CHOICES, OPTIONS = 12, 6  # that a large forest shows at first: it may have thousands
@@ -104,26 +102,23 @@ def _merge_command(annotator: Annotator) -> str:
 def _sentence(
     annotator: Annotator, narrowing: Narrowing, glosses: Glosses, lists: Lists
 ) -> dict[str, Any]:
-    audit, large = lists.audit, isinstance(narrowing, ForestNarrowing)
+    audit, large = lists.audit, not narrowing.trees.forest.listed
     item, shown, parses = annotator.item, narrowing.shown, annotator.parses
-    tree, words = narrowing.derivations[shown], narrowing.words
+    tree, words = parses[shown].derivation, narrowing.words
     compared, rival = narrowing.previous, None
     if audit and item["status"] != OPEN:
         rows = audit.table[(audit.table[["section", "id"]] == item[["section", "id"]]).all(axis=1)]
         for row in rows[rows["rival"] != rows["preferred"]].itertuples():
-            if isinstance(narrowing, ForestNarrowing):
-                rival = narrowing.number(Preferred(audit.rivals[row.section, row.id]))
-            else:
-                rival = [parse.result.id for parse in parses].index(row.rival)
+            rival = narrowing.trees.number(audit.rivals[row.section, row.id])
             compared = rival if compared is None else compared
     changed: set[Name] = set()
     if compared is not None:
-        found, holds = differences([tree, narrowing.derivations[compared]])
+        found, holds = differences([tree, parses[compared].derivation])
         changed = marks(d for d, own in zip(found, holds[0], strict=True) if own)
     attributes = dict.fromkeys(changed, 'class="changed"')
     on_show = {(n.start, n.end, name) for n in tree.nodes() for name in (n.label, n.entry)}
     for k, (discriminant, (_, inside, _), *_) in enumerate(narrowing.questions()):
-        if discriminant[:3] in on_show and narrowing.has(discriminant)[shown]:
+        if discriminant[:3] in on_show and narrowing.trees.holds(shown, discriminant):
             hint = f"Rule out, for “{inside}”: {glosses.legend.code(discriminant.name)}"
             attributes[discriminant[:3]] = (
                 f'class="open{" changed" if discriminant[:3] in changed else ""}" role="button" '

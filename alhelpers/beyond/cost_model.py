@@ -1,0 +1,59 @@
+"""Predicting what a sentence will cost, from the costs paid so far."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from alhelpers.selection import Pool
+from alhelpers.support.arithmetic import log, logs
+
+_RIDGE = 1.5
+_WORD_SCALE = 0.1**0.5  # a word's weight is shrunk harder than that of length
+_FLOOR = 1.5  # or a few wrongly cheap sentences would look like bargains
+
+
+def expected_costs(pool: Pool, words: bool = True) -> np.ndarray:
+    """The cost of every row of `pool.sentences`, by ridge regression.
+
+    It corrects a first guess from log(parses), length and the words. The guess is that each
+    decision leaves a quarter of the parses, or, for a cost in another unit, the mean so far.
+    """
+    if pool.unit == "decisions":
+        guess = 1 + logs(pool.sentences["parses"].to_numpy(float, copy=True)) / log(4.0)
+        floor = _FLOOR
+    elif len(pool.paid):
+        guess, floor = np.full(len(pool.sentences), pool.paid.mean()), pool.paid.min()
+    else:
+        guess, floor = np.ones(len(pool.sentences)), 1.0
+    if not len(pool.paid):
+        return np.maximum(guess, floor)
+    if (key := f"cost predictors {words}") not in pool.memo:
+        pool.memo[key] = _predictors(pool.sentences, words)
+    x, annotated = pool.memo[key], pool.ensemble.sentences
+    error = pool.paid - guess[annotated]
+    # Long doubles keep `lsqr` out of BLAS, whose sums differ from processor to processor.
+    target = (error - error.mean()).astype(np.longdouble)
+    weights = lsqr(x[annotated], target, _RIDGE**0.5, atol=1e-3, btol=1e-3)[0].astype(float)
+    return np.maximum(guess + error.mean() + x @ weights, floor)
+
+
+def _predictors(sentences: pd.DataFrame, words: bool) -> sparse.csr_array:
+    size = np.column_stack(
+        [logs(sentences["parses"].to_numpy(float, copy=True)), sentences["length"]]
+    )
+    size = (size - size.mean(axis=0)) / np.maximum(size.std(axis=0), 1e-9)
+    blocks = [sparse.csr_array(np.column_stack([size, np.full(len(size), 3.0)]))]
+    if words:
+        index: dict[str, int] = {}
+        cells = [
+            (row, index.setdefault(token, len(index)))
+            for row, text in enumerate(sentences["text"])
+            for token in re.findall(r"\w+|[^\w\s]", text.lower())
+        ]
+        places = np.array(cells, int).reshape(-1, 2).T
+        counts = (np.full(len(cells), _WORD_SCALE), tuple(places))
+        blocks.append(sparse.csr_array(counts, (len(size), len(index))))
+    return sparse.hstack(blocks, format="csr")

@@ -1,0 +1,26 @@
+"""A measured value with its interval."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval. A value that needs an unreached level is NaN."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        if np.isnan(self.value):
+            return "not reached"
+        return f"{self.value:z.1f} [{self.low:z.1f}, {self.high:z.1f}]".replace("inf", "∞")
+
+    def bounded(self) -> str:
+        """As `str`, but where a curve ends below a level, with what is still known."""
+        if not np.isnan(self.value):
+            return str(self)
+        if np.isfinite(self.low):
+            return f"at least {self.low:z.1f}"
+        return f"at most {self.high:z.1f}" if self.high < 100 else "unknown"
