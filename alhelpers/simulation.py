@@ -7,6 +7,7 @@ that cost, and gives both away only for the sentences that a method has chosen.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -105,11 +106,15 @@ class Dataset:
 
     def accuracy(self, credit: ndarray) -> dict[str, float]:
         """A test fold's exact match in percent (section 2.4): in all, and on new text."""
-        unseen = credit[self.sentences["unseen"].to_numpy()]
+        unseen = credit[self._unseen]
         return {
             "accuracy": 100 * credit.mean(),
             "accuracy_unseen": 100 * unseen.mean() if len(unseen) else np.nan,
         }
+
+    @cached_property
+    def _unseen(self) -> ndarray:
+        return self.sentences["unseen"].to_numpy()
 
 
 class Run:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import optimize, sparse
 
-from alhelpers.features.counts import Counts
+from alhelpers.packed.patterns import Patterns
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
-def block(counts: Counts, index: dict[str, int]) -> sparse.csr_array:
+def block(counts: Patterns, index: dict[str, int]) -> sparse.csr_array:
     """One sentence's counts, less what all of its parses share. New names extend `index`."""
     columns = np.array([index.setdefault(name, len(index)) for name in counts.names], np.int32)
     local = sparse.csr_array(counts.patterns[:, counts.pattern], dtype=float)

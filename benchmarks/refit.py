@@ -13,24 +13,27 @@ import plain
 from threadpoolctl import threadpool_limits
 
 from alhelpers import AlhelpersError, Study
-from alhelpers.features.counts import count_features
-from alhelpers.models.loglinear import TOLERANCE, LogLinear
-from alhelpers.selection.paper import METHODS
-from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.forests.lexical import VIEWS
+from alhelpers.models import TOLERANCE
+from alhelpers.packed.dual import DualLogLinear
+from alhelpers.packed.patterns import count_features
+from alhelpers.selection import METHODS
+from alhelpers.simulation import Protocol
+from alhelpers.study.runs import run_once
 
 
 def measure(study: Study, sentences: int, points: int) -> pd.DataFrame:
     data, protocol = study.data, Protocol(sentences=sentences, discriminants=0)
     train = np.flatnonzero(data.folds(protocol.seed) != 0)
-    order = train[simulate(data, METHODS["us-product"], 0, protocol).order]
+    order = train[run_once(data, METHODS["us-product"], 0, protocol).order]
     batches = np.split(order, range(1, len(order), protocol.batch))
     timed = set(np.linspace(0, len(batches) - 1, points + 1).round().astype(int)[1:])
     usable = study.treebank.having("usable")
     results = study.treebank.results(usable.iloc[np.sort(order)])
-    counts = {label: count_features(parses)[0] for label, parses in results}
+    counts = {label: count_features(parses, VIEWS)[0] for label, parses in results}
     rows = []
     for name, matrix in data.matrices.items():
-        fast, seconds, reached = LogLinear(matrix), {}, {}
+        fast, seconds, reached = DualLogLinear(matrix), {}, {}
         for number, batch in enumerate(batches):
             start = time.perf_counter()
             fast.learn(batch, data.gold[batch])
@@ -41,7 +44,7 @@ def measure(study: Study, sentences: int, points: int) -> pd.DataFrame:
         blocks = [plain.block(counts[label][name], index) for label in usable.index[order]]
         for size in seconds:
             known, x = order[:size], plain.stack(blocks[:size])
-            exact = LogLinear(matrix, tolerance=1e-6).learn(known, data.gold[known])
+            exact = DualLogLinear(matrix, tolerance=1e-6).learn(known, data.gold[known])
             optimum = exact.objective(exact.weights)[0]
             parses = data.sentences["parses"].to_numpy()[known]
             evaluate = plain.objective(x, parses, data.gold[known])

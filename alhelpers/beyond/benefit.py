@@ -60,6 +60,8 @@ class Benefit:
         return CALIBRATED if counted else calibrated(pool.ensemble.weights.values())
 
     def _price(self, pool: Pool, belief: Any) -> ndarray:
+        if self.assisted and pool.unit == "seconds":
+            return np.sqrt(expected_costs(pool))
         if self.assisted:  # one decision to accept, and about one for each nat
             return np.sqrt(1 + belief.entropy())
         expected = expected_costs(pool, self.words)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.optimize import nnls
 from scipy.sparse.linalg import lsqr
 
 from alhelpers.selection import Pool
@@ -15,12 +16,18 @@ _WORD_SCALE = 0.1**0.5  # a word's weight is shrunk harder than that of length
 _FLOOR = 1.5  # or a few wrongly cheap sentences would look like bargains
 
 
+_PRIOR_SENTENCES = 20
+_LEAST_SHARE = 0.25  # of the mean time
+
+
 def expected_costs(pool: Pool, words: bool = True) -> np.ndarray:
     """The cost of every row of `pool.sentences`, by ridge regression.
 
     It corrects a first guess from log(parses), length and the words. The guess is that each
     decision leaves a quarter of the parses, or, for a cost in another unit, the mean so far.
     """
+    if pool.unit == "seconds":
+        return expected_seconds(pool)
     if pool.unit == "decisions":
         guess = 1 + logs(pool.sentences["parses"].to_numpy(float, copy=True)) / log(4.0)
         floor = _FLOOR
@@ -38,6 +45,25 @@ def expected_costs(pool: Pool, words: bool = True) -> np.ndarray:
     target = (error - error.mean()).astype(np.longdouble)
     weights = lsqr(x[annotated], target, _RIDGE**0.5, atol=1e-3, btol=1e-3)[0].astype(float)
     return np.maximum(guess + error.mean() + x @ weights, floor)
+
+
+def expected_seconds(pool: Pool) -> np.ndarray:
+    """a + b log(parses) + c words, with none of a, b and c below 0, fitted to the seconds paid.
+
+    Times are far noisier than decisions, so single words get no weight. The mean so far counts as
+    one more batch, which keeps the first rounds steady, and nothing is expected to be nearly free.
+    """
+    parses, length = (
+        pool.sentences[column].to_numpy(float, copy=True) for column in ("parses", "length")
+    )
+    x = np.column_stack([np.ones(len(parses)), logs(parses), length])
+    if not pool.paid.sum():
+        return np.ones(len(x))
+    mean, prior = pool.paid.mean(), np.sqrt(_PRIOR_SENTENCES / len(x))
+    known = np.vstack([x[pool.ensemble.sentences], prior * x])
+    weights, _ = nnls(known, np.append(pool.paid, np.full(len(x), prior * mean)))
+    # Rounded, since the solver's last digits differ from processor to processor.
+    return np.maximum((x * weights.round(6)).sum(axis=1), _LEAST_SHARE * mean)
 
 
 def _predictors(sentences: pd.DataFrame, words: bool) -> sparse.csr_array:

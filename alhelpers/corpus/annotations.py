@@ -20,6 +20,22 @@ class Annotation(NamedTuple):
     decisions: int = 0
 
 
+class Decision(NamedTuple):
+    state: int
+    kind: int
+    key: str
+    start: int
+    end: int
+
+    @property
+    def yes(self) -> bool:
+        return self.state in (YES, INFERRED_YES)
+
+    def row(self) -> dict[str, Any]:
+        """Its columns in the `decision` table."""
+        return dict(zip(("d-state", "d-type", "d-key", "d-start", "d-end"), self, strict=True))
+
+
 def current_parses(
     item_of: Mapping[int, int], annotations: Mapping[int, Annotation]
 ) -> dict[int, int]:

@@ -8,6 +8,7 @@ import pandas as pd
 from alhelpers.support.errors import AlhelpersError
 
 USABLE, OPEN = "usable", "not annotated"
+BREAK = 600.0  # seconds. An item that took longer had a break in it, and counts as this
 _COLUMNS = ["id", "section", "text", "length", "parses", "gold", "cost"]
 
 
@@ -28,8 +29,15 @@ class Corpus:
 
     @property
     def sentences(self) -> pd.DataFrame:
-        """The usable items: id, section, text, length, parses, gold (a result-id) and cost."""
-        return self.having(USABLE)[_COLUMNS].reset_index(drop=True)
+        """The usable items: id, section, text, length, parses, gold (its id), cost and seconds."""
+        usable = self.having(USABLE)
+        seconds = self.elapsed[usable.index].clip(upper=BREAK)
+        return usable[_COLUMNS].assign(seconds=seconds).reset_index(drop=True)
+
+    @property
+    def elapsed(self) -> pd.Series:
+        """The seconds that each item took, with no cap on breaks. NaN where that is not known."""
+        return pd.Series(float("nan"), self.items.index)
 
     @property
     def parsed(self) -> pd.DataFrame:
@@ -54,8 +62,10 @@ class Corpus:
     @property
     def fingerprint(self) -> str:
         """Changes with any parse, preference or cost, but not with how the files were saved."""
-        table = self.sentences.drop(columns="section").to_csv(lineterminator="\n")
-        return hashlib.sha256((self.parses_digest + table).encode()).hexdigest()[:16]
+        table = self.having(USABLE)[_COLUMNS].reset_index(drop=True).drop(columns="section")
+        return hashlib.sha256(
+            (self.parses_digest + table.to_csv(lineterminator="\n")).encode()
+        ).hexdigest()[:16]
 
     @property
     def has_decisions(self) -> bool:

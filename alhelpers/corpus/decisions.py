@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus.annotations import INFERRED_YES, NO, YES, read_annotations
+from alhelpers.corpus.annotations import NO, YES, Decision, read_annotations
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, RULE, chains, discriminants
 from alhelpers.corpus.inventory import TYPES
@@ -20,22 +20,6 @@ from alhelpers.support.cache import cached
 from alhelpers.support.parallel import parallel_map
 
 APPLIED, NOT_APPLIED, CONTRADICTORY = "applied", "not applied", "contradictory"
-
-
-class Decision(NamedTuple):
-    state: int
-    kind: int
-    key: str
-    start: int
-    end: int
-
-    @property
-    def yes(self) -> bool:
-        return self.state in (YES, INFERRED_YES)
-
-    def row(self) -> dict[str, Any]:
-        """Its columns in the `decision` table."""
-        return dict(zip(("d-state", "d-type", "d-key", "d-start", "d-end"), self, strict=True))
 
 
 class Record(NamedTuple):

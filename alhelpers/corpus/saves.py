@@ -16,9 +16,9 @@ from alhelpers.corpus.annotations import (
     NOT_ANNOTATED,
     REJECTED,
     YES,
+    Decision,
     read_annotations,
 )
-from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.profile import Profile, unescape
 from alhelpers.corpus.writing import Row
 from alhelpers.support.errors import AlhelpersError

@@ -4,12 +4,13 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.corpus import writing
+from alhelpers.corpus import timing, writing
 from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.forests import Types, Unlisted, stream_forests
 from alhelpers.corpus.grammar import Grammar, read_grammar
@@ -66,6 +67,12 @@ class Treebank(Corpus):
     def ambiguous(self) -> pd.DataFrame:
         """The items with parses to choose from, whatever their annotation."""
         return self.items[self._rivalled(2)]
+
+    @cached_property
+    def elapsed(self) -> pd.Series:
+        places = pd.MultiIndex.from_frame(self.items[["section", "parse_id"]])
+        seconds = timing.elapsed(self.profiles.values()).reindex(places)
+        return pd.Series(seconds.to_numpy(float), self.items.index)
 
     @property
     def parsed(self) -> pd.DataFrame:

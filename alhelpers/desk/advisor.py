@@ -1,6 +1,5 @@
 """A selection method, put to work on a corpus that is still being annotated."""
 
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import partial
@@ -9,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from delphin import tsdb
 
 from alhelpers.beyond.benefit import thrift
 from alhelpers.beyond.cost_model import expected_costs
@@ -20,6 +18,7 @@ from alhelpers.corpus.annotations import Annotation, read_annotations
 from alhelpers.corpus.base import OPEN, USABLE
 from alhelpers.corpus.items import ONE, UNMATCHED
 from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.timing import read_date
 from alhelpers.desk.ranker import Ranker
 from alhelpers.encoder.matrices import EXPERT
 from alhelpers.forests.lexical import third_view
@@ -178,13 +177,8 @@ def _save_order(profile: Profile) -> dict[int, tuple[datetime, int]]:
     columns, order = profile.columns("tree"), {}
     for line, fields in profile.records("tree") if profile.has("tree") else ():
         record = dict(zip(columns, fields, strict=True))
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                date = tsdb.cast(":date", record.get("t-end"))
-        except KeyError:  # an unknown month
-            date = None
         order[int(record["parse-id"] or -1)] = (
-            date if isinstance(date, datetime) else datetime.min,
+            read_date(record.get("t-end", "")) or datetime.min,
             line,
         )
     return order

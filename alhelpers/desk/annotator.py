@@ -12,9 +12,8 @@ import pandas as pd
 
 from alhelpers.beyond.benefit import believe
 from alhelpers.corpus import Parse, read_treebank
-from alhelpers.corpus.annotations import NO, YES
+from alhelpers.corpus.annotations import NO, YES, Decision
 from alhelpers.corpus.base import OPEN, USABLE
-from alhelpers.corpus.decisions import Decision
 from alhelpers.corpus.grammar import Grammar, read_grammar
 from alhelpers.corpus.items import ONE
 from alhelpers.corpus.saves import Save, read_saves

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, NO, YES
-from alhelpers.corpus.decisions import Decision, by_entry
+from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, NO, YES, Decision
+from alhelpers.corpus.decisions import by_entry
 from alhelpers.corpus.discriminants import ENTRY, LEXICAL_TYPE, OTHER, RULE, Discriminant
 from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.writing import Row

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alhelpers.corpus.decisions import Decision
+from alhelpers.corpus.annotations import Decision
 from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, OTHER, RULE
 from alhelpers.corpus.forests import ENTRY as ENTRY_EDGE
 from alhelpers.corpus.forests import MAX_EDGES, Forest, Types

@@ -1,6 +1,6 @@
 """The log-linear model on a packed matrix, fitted by dual coordinate ascent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Self
 
@@ -17,8 +17,8 @@ from alhelpers.support.gold import as_gold, is_right, teaches
 # A few sentences, mostly repeats with clashing annotations, hold most of the duality gap. So a
 # fit sweeps these shares of the sentences, those with the most gap for the work, before it
 # measures the whole gap.
-_FIRST_SWEEPS = (0.3, 0.12, 0.1, 1.0, 0.3, 0.2, 0.2, 0.2, 0.06, 0.08, 0.05)
-_LATER_SWEEPS = (0.3, 0.15, 0.1, 0.1)
+_FIRST_SWEEPS = np.array([0.3, 0.12, 0.1, 1.0, 0.3, 0.2, 0.2, 0.2, 0.06, 0.08, 0.05])
+_LATER_SWEEPS = np.array([0.3, 0.15, 0.1, 0.1])
 _PATIENCE = 200  # rounds of later sweeps, after which L-BFGS takes over
 
 
@@ -58,7 +58,7 @@ class DualLogLinear(LogLinear):
         known = np.sort(np.concatenate([self.sentences, new]))
         if np.any(known[1:] == known[:-1]) or np.any(new < 0):
             raise AlhelpersError("A sentence can be learnt once. Give new rows of the matrix.")
-        is_right(gold, self._parses[new])
+        is_right(gold, self._parses[new])  # which checks their range
         useful = teaches(gold, self._parses[new])
         if not useful.any():
             return self
@@ -105,14 +105,11 @@ class DualLogLinear(LogLinear):
         rounding = 1e-9 * len(self.sentences)
         return self._loss - lower_bound <= self.tolerance * max(lower_bound, 0.0) + rounding
 
-    def _sweep(self, known: ndarray, shares: Sequence[float]) -> None:
-        work = self._dual.work[known]
-        negligible = 0.7 * self.tolerance * self._loss / work.sum()
-        for share in shares:
-            # `argpartition` would not do: its order depends on the processor.
-            gaps, place = self._dual.gap[known] / work, int((1 - share) * len(known))
-            worst = self._rng.permutation(known[gaps >= np.partition(gaps, place)[place]])
-            kernels.sweep(self.matrix, worst, self._dual, self.variance, negligible)
+    def _sweep(self, known: ndarray, shares: ndarray) -> None:
+        negligible = 0.7 * self.tolerance * self._loss / self._dual.work[known].sum()
+        kernels.sweep_worst(
+            self.matrix, known, shares, self._rng, self._dual, self.variance, negligible
+        )
 
     def _descend(self) -> None:
         """By L-BFGS, over the columns that vary in the annotated sentences."""

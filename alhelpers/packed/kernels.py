@@ -355,6 +355,37 @@ def sweep(m: Layout, sentences: ndarray, dual: Dual, variance: float, threshold:
 
 
 @kernel
+def sweep_worst(
+    m: Layout,
+    sentences: ndarray,
+    shares: ndarray,
+    rng: np.random.Generator,
+    dual: Dual,
+    variance: float,
+    threshold: float,
+) -> None:
+    """For each share, sweep that many of the sentences: those with the most gap for the work."""
+    for share in shares:
+        gaps, place = dual.gap[sentences] / dual.work[sentences], int((1 - share) * len(sentences))
+        worst = sentences[gaps >= np.partition(gaps, place)[place]]
+        _shuffle(worst, rng)
+        sweep(m, worst, dual, variance, threshold)
+
+
+@kernel
+def _shuffle(values: ndarray, rng: np.random.Generator) -> None:
+    """As `rng.shuffle` does it, which Numba's own copies draw for draw, but slowly."""
+    mask = 2**32 - 1
+    for i in range(len(values) - 1, 0, -1):
+        while mask >> 1 >= i:
+            mask >>= 1
+        j = i + 1
+        while j > i:
+            j = np.int64(rng.integers(0, 2**32, dtype=np.uint32)) & mask
+        values[i], values[j] = values[j], values[i]
+
+
+@kernel
 def perceive(m: Layout, visits: ndarray, right: ndarray) -> ndarray:
     """The perceptron's weights, averaged over its visits to these rows. `right` is per parse."""
     w, weights, average = _scratch(m, visits), np.zeros(len(m.size)), np.zeros(len(m.size))

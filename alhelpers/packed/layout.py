@@ -47,7 +47,8 @@ class Layout(NamedTuple):
 
     def parses(self, sentences: np.ndarray) -> np.ndarray:
         """How many parses each of these sentences has."""
-        return np.diff(self.starts[:, PARSE])[sentences]
+        starts = self.starts[:, PARSE]
+        return (starts[1:] - starts[:-1])[sentences]
 
     def take(self, sentences: np.ndarray) -> Self:
         """A copy that holds these sentences alone, in this order, with the same columns."""

@@ -28,6 +28,13 @@ class Outcome(NamedTuple):
     answers: np.ndarray  # the parse that the annotator ended at, for each of those
 
 
+def priced(run: Outcome, prices: pd.DataFrame) -> pd.DataFrame:
+    """A run's curve with what it has spent in each of these units: `prices` are by pool row."""
+    so_far = run.curve["sentences"].to_numpy() - 1
+    spent = {unit: prices[unit].to_numpy()[run.order].cumsum()[so_far] for unit in prices}
+    return run.curve.assign(**spent)
+
+
 def start(
     data: Dataset,
     fold: int,

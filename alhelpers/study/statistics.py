@@ -1,6 +1,6 @@
 """Mean curves, the cost to reach an accuracy, and paired 95% intervals over folds.
 
-docs/claims.md explains the intervals, and `benchmarks/coverage.py` measures how often they cover.
+docs/study.md explains the intervals, and `benchmarks/coverage.py` measures how often they cover.
 """
 
 import functools
@@ -26,8 +26,8 @@ def curve_name(method: str, model: str) -> str:
     """The paper's name for the curve of `model`, trained on what `method` chose."""
     if method == "random":
         return f"rand-{model}"
-    own = method.partition("-")[2] if method.startswith(("us-", "lbp-")) else "product"
-    return method if model == own else f"{method} for {model}"
+    chooser = method.partition("-")[2] if method.startswith(("us-", "lbp-")) else "product"
+    return method if model == chooser else f"{method} for {model}"
 
 
 def unit_of(curves: pd.DataFrame) -> str:
@@ -61,7 +61,7 @@ def by_name(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def on_common_axis(curve: pd.DataFrame, unit: str) -> tuple[np.ndarray, np.ndarray]:
     """Every fold's accuracy, interpolated at every cost that all folds span: (folds, costs)."""
-    folds = [fold.sort_values(unit) for _, fold in curve.groupby("fold")]
+    folds = [fold.sort_values(unit, kind="stable") for _, fold in curve.groupby("fold")]
     costs = np.unique(curve[unit])
     first, last = max(f[unit].iloc[0] for f in folds), min(f[unit].iloc[-1] for f in folds)
     costs = costs[(first <= costs) & (costs <= last)]
@@ -73,10 +73,10 @@ def levels(full: pd.Series) -> dict[str, pd.Series | float]:
 
     The paper's own 70, 75 and 77 follow, as "paper low" and so on.
     """
-    own = {level: published.figure("level", level) for level in LEVELS}
+    theirs = {level: published.figure("level", level) for level in LEVELS}
     best = published.figure("accuracy", "product")
-    ours: dict[str, pd.Series | float] = {name: full - (best - own[name]) for name in LEVELS}
-    return ours | {f"paper {name}": level for name, level in own.items()}
+    ours: dict[str, pd.Series | float] = {name: full - (best - theirs[name]) for name in LEVELS}
+    return ours | {f"paper {name}": level for name, level in theirs.items()}
 
 
 def resamples(folds: int) -> np.ndarray:
@@ -144,8 +144,11 @@ class Costs:
     is known is that the cost lies between its last one and infinity, and intervals widen to match.
     """
 
-    def __init__(self, curves: pd.DataFrame, levels: Mapping[str, pd.Series | float]):
-        self.curves, self.unit = by_name(curves), unit_of(curves)
+    def __init__(
+        self, curves: pd.DataFrame, levels: Mapping[str, pd.Series | float], unit: str = ""
+    ):
+        self.curves, self.unit = by_name(curves), unit or unit_of(curves)
+        self._units = dict.fromkeys(["sentences", self.unit, *({"seconds"} & set(curves))])
         self.folds = folds = sorted(set(curves["fold"]))
         if any(sorted(set(curve["fold"])) != folds for curve in self.curves.values()):
             raise AlhelpersError("The curves differ in their folds. Run all on the same ones.")
@@ -158,13 +161,13 @@ class Costs:
     def level(self, name: str) -> float:
         return float(self._levels[name][0])
 
-    def cost(self, curve: str, level: str, unit: str = "discriminants") -> Estimate:
+    def cost(self, curve: str, level: str, unit: str = "") -> Estimate:
         """Where the mean curve first reaches the level."""
         cost = _estimate(*self._bounds(curve, unit)[level], len(self.folds))
         return cost._replace(low=max(cost.low, 0.0))
 
     def reduction(
-        self, curve: str, baseline: str, levels: Sequence[str] = LEVELS, unit: str = "discriminants"
+        self, curve: str, baseline: str, levels: Sequence[str] = LEVELS, unit: str = ""
     ) -> Estimate:
         """The percentage of the baseline's cost that `curve` saves, averaged over `levels`."""
         ratios = self._ratios(curve, baseline, levels, unit)
@@ -172,7 +175,7 @@ class Costs:
 
     def step(self, curve: str, baseline: str, levels: Sequence[str] = LEVELS) -> Estimate:
         """As `reduction`, but by the geometric mean, so that a chain of steps multiplies."""
-        ratios = self._ratios(curve, baseline, levels, "discriminants")
+        ratios = self._ratios(curve, baseline, levels, "")
         return self._saving(*(100 * (1 - r.prod(axis=0) ** (1 / len(levels))) for r in ratios))
 
     def gap(self, curve: str, baseline: str, budget: float = 0) -> Estimate:
@@ -181,17 +184,17 @@ class Costs:
         By default that is the baseline's cost at the top level, if both curves go so far.
         """
         if not budget:
-            top = self._bounds(baseline, "discriminants")["top"][0][0]
+            top = self._bounds(baseline, "")["top"][0][0]
             budget = min(top, self.end(curve), self.end(baseline))
         grid, heights = np.linspace(0.1, 1, 91) * budget, []
         for name in (curve, baseline):
-            spent, folds = on_common_axis(self._curve(name), "discriminants")
+            spent, folds = on_common_axis(self._curve(name), self.unit)
             heights.append(np.array([np.interp(grid, spent, fold).mean() for fold in folds]))
         return paired(heights[0] - heights[1])
 
     def end(self, curve: str) -> float:
         """How far all of a curve's folds go."""
-        return float(self._curve(curve).groupby("fold")["discriminants"].max().min())
+        return float(self._curve(curve).groupby("fold")[self.unit].max().min())
 
     def savings(self, curve: str, baselines: Sequence[str]) -> pd.DataFrame:
         """One curve's reduction against each baseline: at each level, and the mean of the three."""
@@ -205,9 +208,9 @@ class Costs:
 
     def table(self, baselines: Sequence[str]) -> pd.DataFrame:
         """Every curve's cost at every level, with its reduction against each baseline."""
-        rows, units = [], dict.fromkeys(["sentences", self.unit])
+        rows = []
         for name, curve in self.curves.items():
-            for unit, level, baseline in product(units, self._levels, baselines):
+            for unit, level, baseline in product(self._units, self._levels, baselines):
                 cost = self.cost(name, level, unit).value
                 saved = self.reduction(name, baseline, [level], unit)
                 if np.isnan(saved.value) or name == baseline:
@@ -250,6 +253,7 @@ class Costs:
         return self.curves[name]
 
     def _bounds(self, curve: str, unit: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        unit = unit or self.unit
         if (curve, unit) not in self._known:
             costs, accuracy = on_common_axis(self._curve(curve), unit)
             means = _resampled_means(accuracy)

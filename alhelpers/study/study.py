@@ -13,7 +13,7 @@ import pandas as pd
 
 from alhelpers.beyond.annotators import Annotator, recorded
 from alhelpers.beyond.benefit import frugal, thrift
-from alhelpers.corpus import decisions, demo, downloads, rows
+from alhelpers.corpus import decisions, demo, downloads, rows, timing
 from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.candidates import Candidates
 from alhelpers.corpus.reading import Source, as_corpus
@@ -33,7 +33,7 @@ from alhelpers.study.experts import Features, check_telling, features_of
 from alhelpers.study.presets import PRESETS
 from alhelpers.study.recipe import Recipe, check_weights
 from alhelpers.study.results import OPTIONAL, Results, committed_folders
-from alhelpers.study.runs import Outcome, run_all, run_once, start
+from alhelpers.study.runs import Outcome, priced, run_all, run_once, start
 from alhelpers.study.settings import Settings
 from alhelpers.support import parts, paths
 from alhelpers.support.errors import AlhelpersError
@@ -150,6 +150,19 @@ class Study:
         records = pd.Series(decisions.records(self.treebank, self.jobs), dtype=object)
         return replace(self.data, sentences=self.data.sentences.assign(record=records))
 
+    @cached_property
+    def in_seconds(self) -> Dataset:
+        """The data with each sentence's time for its cost, so that a method is charged in that."""
+        if not self.is_timed:
+            raise AlhelpersError(
+                f"{self.corpus}: too few of its sentences have a usable time. docs/study.md has "
+                "the rule."
+            )
+        seconds = timing.charged(self.treebank.sentences["seconds"])
+        return replace(
+            self.data, sentences=self.data.sentences.assign(cost=seconds), unit="seconds"
+        )
+
     def matrix(self, feature_set: str, sentences: Sequence[int] | None = None) -> Counts:
         """One set's plain sparse matrix, with its features' names: for some rows, or for all.
 
@@ -192,9 +205,15 @@ class Study:
         folds: int = 0,
         annotator: Annotator = recorded,
         watch: bool = False,
+        paid_in: str = "",
         **settings: Any,
     ) -> dict[tuple[str, int], Outcome]:
-        """The run of each (method, fold). `settings` override fields of the study's `Protocol`."""
+        """The run of each (method, fold). `settings` override fields of the study's `Protocol`.
+
+        `watch` adds the stopping signal. With `paid_in="seconds"`, that is what a method is told.
+        """
+        if paid_in not in ("", "seconds") or (paid_in and annotator is not recorded):
+            raise AlhelpersError("`paid_in` may only be 'seconds', with the recorded annotator.")
         if not isinstance(methods, Mapping):
             methods = {name: method_named(name, self.data.matrices) for name in methods}
         tasks = {
@@ -208,9 +227,24 @@ class Study:
             for name, method in methods.items()
             for fold in range(folds or self.settings.folds)
         }
-        data = self._data_for(annotator)
+        data = self.in_seconds if paid_in else self._data_for(annotator)
         outcomes = run_all(run_once, data, list(tasks.values()), self.jobs, self.scheduler)
-        return dict(zip(tasks, outcomes, strict=True))
+        prices, fold_of = (
+            self.prices(annotator is recorded),
+            data.folds(settings.get("seed", self.seed)),
+        )
+        return {
+            (name, fold): run._replace(curve=priced(run, prices[fold_of != fold]))
+            for (name, fold), run in zip(tasks, outcomes, strict=True)
+        }
+
+    def prices(self, as_recorded: bool = True) -> pd.DataFrame:
+        """What each sentence adds to the costs on a curve. Only its words, for another annotator."""
+        sentences = self.data.sentences
+        prices = {"discriminants": sentences["cost"]} if as_recorded else {}
+        if as_recorded and self.is_timed:
+            prices["seconds"] = self.in_seconds.sentences["cost"]
+        return pd.DataFrame(prices | {"words": sentences["length"]})
 
     def simulate(
         self,
@@ -264,7 +298,9 @@ class Study:
         """All the stored curves in one table, with an `annotator` column."""
         return notices.attach(all_curves(self.results), self.warnings)
 
-    def costs(self, curves: pd.DataFrame, new_text: bool = False) -> statistics.Costs:
+    def costs(
+        self, curves: pd.DataFrame, new_text: bool = False, unit: str = ""
+    ) -> statistics.Costs:
         """What some curves cost at the three levels, which hang from `full_accuracy`.
 
         With `new_text`, curves and levels count only text that is not in the training folds.
@@ -272,7 +308,7 @@ class Study:
         full = self._full
         if new_text:
             curves, full = statistics.on_new_text(curves), statistics.on_new_text(full)
-        return statistics.Costs(curves, statistics.levels(full["accuracy"]))
+        return statistics.Costs(curves, statistics.levels(full["accuracy"]), unit)
 
     @property
     def full_accuracy(self) -> pd.Series:
@@ -376,6 +412,12 @@ class Study:
     @cached_property
     def has_decisions(self) -> bool:
         return (self.results if self.stored else self.treebank).has_decisions
+
+    @cached_property
+    def is_timed(self) -> bool:
+        if self.stored:
+            return "curves" in self.results and "seconds" in self.results["curves"]
+        return timing.is_timed(self.treebank.sentences["seconds"])
 
     @property
     def unit(self) -> str:

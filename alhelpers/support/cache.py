@@ -19,7 +19,13 @@ T = TypeVar("T")
 Key = tuple | None  # a kind, and all that the value depends on. None is never stored
 
 # The parts of the package whose source goes into a key: of features, and of a run.
-EXTRACTION = ("corpus", "features", "packed", "forests", "encoder")
+EXTRACTION = (
+    "corpus",
+    "features",
+    *(f"packed/{name}" for name in ("extraction", "layout", "packing", "patterns", "vocabulary")),
+    *(f"forests/{name}" for name in ("counting", "hypergraph", "lexical", "sites", "unfolding")),
+    "encoder/roles",
+)
 ENGINE = ("models", "selection", "simulation", "packed", "forests", "encoder", "beyond", "support")
 _PACKAGE = Path(__file__).parent.parent
 

@@ -15,7 +15,7 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if np.isnan(self.value):
             return "not reached"
-        return f"{self.value:z.1f} [{self.low:z.1f}, {self.high:z.1f}]".replace("inf", "∞")
+        return f"{self.value:z.1f} [{_end(self.low)}, {_end(self.high)}]"
 
     def bounded(self) -> str:
         """As `str`, but where a curve ends below a level, with what is still known."""
@@ -24,3 +24,8 @@ class Estimate(NamedTuple):
         if np.isfinite(self.low):
             return f"at least {self.low:z.1f}"
         return f"at most {self.high:z.1f}" if self.high < 100 else "unknown"
+
+
+def _end(value: float) -> str:
+    """An interval has no bound where, on some of the folds, a curve ends below a level."""
+    return f"{value:z.1f}" if np.isfinite(value) else "no bound"
