@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import overload
+from llvmlite import ir
+from numba.extending import intrinsic, overload
 from numpy import ndarray
 
 from alhelpers.packed.layout import EDGE, GROUP, MEMBER, PARSE, PATTERN, TERM, Layout
@@ -22,6 +23,9 @@ from alhelpers.support.arithmetic import TINY, exp, kernel, log
 # A step of a kernel allocates nothing, so it can do without Numba's costly reference counts.
 _BARE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
 step = numba.njit(error_model="numpy", **_BARE)
+
+
+_AHEAD = 256  # bytes of each array. From there the processor goes on by itself
 
 
 class Dense(NamedTuple):
@@ -106,6 +110,46 @@ def _range(m: Layout, s: int, kind: int) -> tuple[np.uint64, np.uint64]:
 @step
 def _count(m: Layout, s: int, kind: int) -> int:
     return m.starts[s + 1, kind] - m.starts[s, kind]
+
+
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, byte: Any) -> tuple:
+    """Ask the processor for the cache line at this offset. No address is an error."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.gep(builder.bitcast(data, pointer), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(hint, [address, flag(0), flag(2), flag(1)])  # to read, soon, as data
+
+    return numba.void(array, numba.int64), generate
+
+
+@step
+def _fetch(array: ndarray, start: int, end: int) -> None:
+    first = start * array.strides[0]
+    for byte in range(first, min(end * array.strides[0], first + _AHEAD), 64):
+        _prefetch(array, byte)
+
+
+@step
+def _look_ahead(m: Layout, s: int, alpha: ndarray) -> None:
+    """Sentences come in a random order, so the processor cannot guess what is read next."""
+    start, end = m.starts[s, MEMBER], m.starts[s + 1, MEMBER]
+    _fetch(m.column, start, end)
+    _fetch(m.member_of, start, end)
+    start, end = m.starts[s, TERM], m.starts[s + 1, TERM]
+    _fetch(m.term_edge, start, end)
+    _fetch(m.term_pattern, start, end)
+    _fetch(m.term_count, start, end)
+    start, end = m.starts[s, PARSE], m.starts[s + 1, PARSE]
+    _fetch(m.child, start, end)
+    _fetch(m.parent, start, end)
+    _fetch(m.edge, start, end)
+    _fetch(alpha, start, end)
+    _fetch(m.mass, m.starts[s, PATTERN], m.starts[s + 1, PATTERN])
 
 
 def _or_dense(dense: Callable) -> Callable[[Callable], Callable]:
@@ -344,7 +388,8 @@ def sweep(m: Layout, sentences: ndarray, dual: Dual, variance: float, threshold:
     is then half of Σ (score of the preferred parse - expected score under alpha).
     """
     w, objective = _scratch(m, sentences), 0.0
-    for s in sentences:
+    for k, s in enumerate(sentences):
+        _look_ahead(m, sentences[min(k + 1, len(sentences) - 1)], dual.alpha)
         alpha = dual.alpha[m.starts[s, PARSE] :]
         cross = _measure(m, s, dual.weights, alpha, w)
         dual.gap[s] = cross - dual.entropy[s]

@@ -19,17 +19,18 @@ def learning_curves(
     unit: str = "",
     levels: Mapping[str, float] | None = None,
     end: float = 0,
+    ylabel: str = "Accuracy (%)",
 ) -> Figure:
     """The mean over folds of the named curves, with 95% bands.
 
     They are drawn to `end`, or else as far as all go, and past each one's crossing of any level.
     """
-    figure = plate(title, 1.9, right=0.52, below=0.42 + LINE * ((len(names) + 1) // 2))
+    figure = plate(title, 1.9, right=0.58, below=0.42 + LINE * ((len(names) + 1) // 2))
     unit = unit or unit_of(curves)
     axes, named, levels = figure.axes[0], by_name(curves), levels or {}
     drawn = {name: on_common_axis(named[name], unit) for name in names}
     reached = {name: _crossings(*drawn[name], levels) for name in names}
-    crossings = [cost for own in reached.values() for cost in own.values()]
+    crossings = [cost for costs in reached.values() for cost in costs.values()]
     ends = [costs[-1] for costs, _ in drawn.values()]
     end = end or min(max(ends), max(min(ends), 1.08 * max(crossings, default=0)))
     # The first few sentences would squeeze the part where methods differ into a sliver.
@@ -41,20 +42,27 @@ def learning_curves(
         mean, n = folds.mean(axis=0), len(folds)
         band = stdtrit(n - 1, 0.975) * folds.std(axis=0, ddof=1) / n**0.5 if n > 1 else 0
         method, model = named[name].iloc[0][["method", "model"]]
-        ink, own = colour(method, model), {k: x for k, x in reached[name].items() if x <= end}
-        axes.fill_between(costs, mean - band, mean + band, color=ink, alpha=0.11, lw=0)
+        ink, dots = colour(method, model), {k: x for k, x in reached[name].items() if x <= end}
+        axes.fill_between(
+            costs,
+            np.maximum(mean - band, 0),
+            np.minimum(mean + band, 100),
+            color=ink,
+            alpha=0.11,
+            lw=0,
+        )
         axes.plot(costs, mean, ls=dashes(model), color=ink, label=name)
         axes.plot(
-            [*own.values()], [levels[k] for k in own], "o", color=ink, mec="white", mew=0.4, ms=4
+            [*dots.values()], [levels[k] for k in dots], "o", color=ink, mec="white", mew=0.4, ms=4
         )
-        passes = "".join(f"reaches the {k} level at {cost:,.0f}, " for k, cost in own.items())
+        passes = "".join(f"reaches the {k} level at {cost:,.0f}, " for k, cost in dots.items())
         said.append(
-            f"{name} {passes}{'and ' if own else ''}has {mean[-1]:.1f}% at {costs[-1]:,.0f}."
+            f"{name} {passes}{'and ' if dots else ''}has {mean[-1]:.1f}% at {costs[-1]:,.0f}."
         )
     for name, level in levels.items():
         axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
-        axes.text(end, level, f" {name} {level:.1f}", va="center", fontsize=5.5, color=GREY)
-    axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel="Accuracy (%)")
+        axes.text(end, level, f" {name} {level:.1f}", va="center", fontsize=6, color=GREY)
+    axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel=ylabel)
     axes.locator_params(nbins=5)
     axes.xaxis.set_major_formatter("{x:,.10g}")
     legend(axes)
@@ -65,10 +73,10 @@ def learning_curves(
 def _crossings(
     costs: np.ndarray, folds: np.ndarray, levels: Mapping[str, float]
 ) -> dict[str, float]:
-    mean, found = folds.mean(axis=0), {}
+    mean, crossings = folds.mean(axis=0), {}
     for name, level in levels.items():
         if (mean >= level).any():
             after = int(np.argmax(mean >= level))
             around = slice(max(after - 1, 0), after + 1)
-            found[name] = float(np.interp(level, mean[around], costs[around]))
-    return found
+            crossings[name] = float(np.interp(level, mean[around], costs[around]))
+    return crossings

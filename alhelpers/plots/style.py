@@ -36,6 +36,9 @@ COLOURS = {
     "frugal": "#D55E00",
     "thrift": "#AA3377",
     "thrift-lm": "#332288",
+    "recorded thrift": "#AA3377",
+    "frugal-seconds": "#882255",
+    "thrift-seconds": "#332288",
     "assisted us-product": "#33BBEE",
     "assisted us-product-lm": "#009988",
     "assisted random": "#997700",
@@ -49,7 +52,7 @@ COLOURS = {
 _SPARE = ["#AA4499", "#117733", "#997700", "#6699CC"]
 DASHES = {"product": "-", "config": "--", "ngram": ":", "conglom": "-."}
 _MODELS = {"config": "#B07A00", "ngram": "#117733", "conglom": "#AA4499"}
-COLUMN, WIDE = 3.03, 6.3  # inches: one column of an ACL paper, and both
+COLUMN = 3.03  # inches: one column of an ACL paper. A wider figure could not be read on a phone
 LINE = 0.115  # inches, for a line of text
 
 
@@ -111,7 +114,7 @@ class Plate(Figure):
     @property
     def frame(self) -> Bbox:
         lines = sum(t.get_text().count("\n") + 1 for t in self.texts if t.get_gid() == _SIGNATURE)
-        return Bbox.from_extents(0, -0.1 * lines - 0.03, *self.get_size_inches())
+        return Bbox.from_extents(0, -0.11 * lines - 0.03, *self.get_size_inches())
 
     def _repr_png_(self) -> bytes:
         return png(self)
@@ -125,10 +128,9 @@ def plate(
     right: float = 0.16,
     above: float = 0.06,
     below: float = 0.36,
-    width: float = COLUMN,
 ) -> Plate:
     """Panels of this height, one below the other. Margins are fixed, which halves the drawing."""
-    heading = wrapped(title, 15.5 * width)
+    width, heading = COLUMN, wrapped(title, 47)
     top, gap = 0.04 + 0.13 * len(heading.splitlines()) + above, 0.38
     whole = top + panels * height + (panels - 1) * gap + below
     figure = Plate(figsize=(width, whole))
@@ -186,9 +188,9 @@ def sign(figure: Figure, source: str, warnings: Sequence[str]) -> Figure:
         font: dict[str, Any] = (
             {"color": ALERT, "weight": "bold"} if k < len(warnings) else {"color": GREY}
         )
-        text = wrapped(text, (17 if k < len(warnings) else 22) * width)
-        place = 0.02 / width, -0.1 * lines / height
-        font |= {"family": _FONTS, "size": 5.5, "parse_math": False}
+        text = wrapped(text, (16 if k < len(warnings) else 20) * width)
+        place = 0.02 / width, -0.11 * lines / height
+        font |= {"family": _FONTS, "size": 6, "parse_math": False}
         figure.text(*place, text, font, va="top", gid=_SIGNATURE)
         lines += len(text.splitlines())
     return figure

@@ -10,25 +10,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.special import stdtrit
 
 from alhelpers import plots
+from alhelpers.plots import style
 from alhelpers.selection import Method
-from alhelpers.site import markup, tables, words
+from alhelpers.site import markup, tables
 from alhelpers.study.published import LEVELS
+from alhelpers.study.savings import Saving
 from alhelpers.study.statistics import curve_name
 from alhelpers.study.study import Study
 from alhelpers.support import parts
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.estimate import Estimate
 
+_MOST_RUNS = 1000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Savings are percentages of a rival's cost, with paired 95% intervals."""
+    """Against the first baseline, on all test sentences, with paired 95% intervals."""
 
-    saving: Estimate  # against the first rival, as the mean over `levels`
+    gap: Estimate  # points of accuracy by which the method's curve leads
+    saving: Estimate  # percent of the baseline's cost, as the mean over `levels`
     levels: list[str]  # of the three, those that both reach
-    table: pd.DataFrame  # baseline, level, reduction, low, high
+    table: pd.DataFrame  # for every baseline: baseline, level, reduction, low, high
     curves: pd.DataFrame
     figure: Figure
     summary: str
@@ -37,15 +43,17 @@ class Comparison:
         return self.summary
 
     def _repr_html_(self) -> str:
-        cells = self.table.assign(text=tables.measured(self.table, "reduction"))
+        cells = self.table.assign(
+            text=[e.bounded() for e in tables.estimates(self.table, "reduction")]
+        )
         wide = cells.pivot_table("text", "baseline", "level", "first", sort=False)
         wide = wide.rename_axis(columns=None).reset_index(names="% saved against")
-        png = base64.b64encode(plots.style.png(self.figure)).decode()
+        png = base64.b64encode(style.png(self.figure)).decode()
         return (
             f'<div class="mathjax_ignore tex2jax_ignore"><p><b>{escape(self.summary)}</b></p>'
-            f'{markup.as_html(wide)}<figure><img alt="{escape(str(self.figure.get_label()))}" '
+            f'<figure><img alt="{escape(str(self.figure.get_label()))}" '
             f'src="data:image/png;base64,{png}"><figcaption>Mean learning curves, with 95% bands.'
-            "</figcaption></figure></div>"
+            f"</figcaption></figure>{markup.as_html(wide)}</div>"
         )
 
 
@@ -64,24 +72,40 @@ def compare(
     against = [against] if isinstance(against, str) else against
     name = name or parts.name_of(method)
     if name in against:
-        raise AlhelpersError(f"A rival is called {name!r} too. Give your method another `name`.")
+        raise AlhelpersError(f"A baseline is called {name!r} too. Give your method another `name`.")
     runs = [study.simulate(against, **settings), study.simulate({name: method}, **settings)]
     curves = pd.concat(runs).query("model == 'product'")
-    own, *rivals = (curve_name(chooser, "product") for chooser in (name, *against))
-    costs = study.costs(curves)
-    levels = [k for k in LEVELS if not np.isnan(costs.reduction(own, rivals[0], [k]).value)]
-    saving = costs.reduction(own, rivals[0], levels or LEVELS)
-    summary = f"{name} and {rivals[0]} reach no level in common."
-    if levels:
-        summary = (
-            f"{name} saves {saving} percent of the {study.unit} of {rivals[0]}, as the mean "
-            f"over the levels that both reach ({', '.join(levels)})."
+    ours, *baselines = (curve_name(chooser, "product") for chooser in (name, *against))
+    costs, first = study.costs(curves), baselines[0]
+    levels = [k for k in LEVELS if not np.isnan(costs.reduction(ours, first, [k]).value)]
+    gap, saving = costs.gap(ours, first), costs.reduction(ours, first, levels or LEVELS)
+    said = [f"At equal cost, the curve of {name} lies {gap} points above that of {first}."]
+    said.append(_settled(gap, len(costs.folds)))
+    if Saving(saving, gap).is_steady:
+        said.append(
+            f"It saves {saving} percent of the {study.unit}, at the levels: {', '.join(levels)}."
         )
-        if not (saving.low > 0 or saving.high < 0):
-            summary += f" {words.UNSETTLED}"
+    else:
+        said.append("A saving in percent would be too unsteady.")
     heights = {level: costs.level(level) for level in LEVELS}
     title = f"{name} beside the paper's methods"
-    figure = plots.learning_curves(curves, [*rivals, own], title, levels=heights)
-    plots.style.sign(figure, f"Corpus {study.name}.", study.warnings)
-    summary = ". ".join([*study.warnings, summary])
-    return Comparison(saving, levels, costs.savings(own, rivals), curves, figure, summary)
+    figure = plots.learning_curves(curves, [*baselines, ours], title, levels=heights)
+    style.sign(figure, f"Corpus {study.name}.", study.warnings)
+    summary = ". ".join([*study.warnings, " ".join(said)])
+    return Comparison(gap, saving, levels, costs.savings(ours, baselines), curves, figure, summary)
+
+
+def _settled(gap: Estimate, runs: int) -> str:
+    """How many runs a gap of this size needs, if they vary as these did."""
+    if gap.low > 0 or gap.high < 0:
+        return f"These {runs} runs settle that."
+    if runs < 2:
+        return "One run cannot settle that: give more `folds`."
+    spread = (gap.high - gap.value) * runs**0.5 / stdtrit(runs - 1, 0.975)
+    more = np.arange(runs + 1, _MOST_RUNS + 1)
+    enough = more[stdtrit(more - 1, 0.975) * spread / more**0.5 < abs(gap.value)]
+    needed = f"about {enough[0]} runs" if len(enough) else f"over {_MOST_RUNS:,} runs"
+    return (
+        f"These {runs} runs do not settle that. A gap of this size needs {needed}: give more "
+        "`folds`, up to ten, and then more `seeds`."
+    )

@@ -9,12 +9,12 @@ import pandas as pd
 from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 from pylatexenc.latexencode import get_builtin_uni2latex_dict as known_characters
 
-from alhelpers.site.markup import INTERVAL, header, text_of
+from alhelpers.site.markup import INTERVAL, text_of
 from alhelpers.study import published
 
 # In characters of \footnotesize at 11 points, across both columns of an ACL page and across one.
-_PAGE, _COLUMN = 97, 46
-_SMALLER_PAGE = 106  # of \scriptsize
+_PAGE, _COLUMN = 94, 40
+_SMALLER_PAGE = 103  # of \scriptsize
 _LINES = 40  # that leave room for a caption on any page
 # `\@nodocument` is `\relax` once a document has begun.
 _ALONE = r"""% \input this in a paper, or compile it by itself. It needs no package.
@@ -22,7 +22,6 @@ _ALONE = r"""% \input this in a paper, or compile it by itself. It needs no pack
 \def\alhbegin{\documentclass{article}\textwidth=6.3in\hoffset=-.7in\begin{document}}%
 \def\alhend{\end{document}}\fi\alhbegin
 """
-_RULES = [{"selector": f"{place}rule", "props": ":hline;"} for place in ("top", "mid", "bottom")]
 # Beyond Latin letters and punctuation, most of pylatexenc's commands need some package.
 _PLAIN = {
     code: command
@@ -36,7 +35,7 @@ _PLAIN = {
         "|": r"\textbar{}",
         '"': "''",
         "\n": r"\leavevmode\newline ",
-        "∞": r"$\infty$",
+        "×": r"$\times$",
         "→": r"$\rightarrow$",
         "●": r"$\bullet$",
     }.items()
@@ -51,7 +50,7 @@ _ENCODER = UnicodeToLatexEncoder(
 def as_latex(table: pd.DataFrame, caption: str, label: str) -> str:
     """A float, or several under one number if the rows would not fit a page."""
     cells = table.astype(object).map(text_of).map(_unbreakable)
-    cells.columns = pd.MultiIndex.from_tuples(header(table))
+    cells.columns = list(map(str, table.columns))
     widths, broken, size = _widths(cells)
     whole = max(widths.sum(), _PAGE)
     columns = "".join(
@@ -76,15 +75,12 @@ def as_latex(table: pd.DataFrame, caption: str, label: str) -> str:
 def _tabular(rows: pd.DataFrame, columns: str, broken: np.ndarray) -> str:
     # `\raggedright` would take over the `\\` that ends a row.
     leads = [r"\rightskip=0pt plus 1fil\relax " if wraps else "" for wraps in broken]
-    rows = rows.map(_escaped).radd(leads)
-    headings = zip(rows.columns, leads, strict=True)
-    rows.columns = pd.MultiIndex.from_tuples(
-        [(_escaped(group), lead + _escaped(heading)) for (group, heading), lead in headings]
+    heading, *body = (
+        " & ".join(lead + _escaped(cell) for lead, cell in zip(leads, row, strict=True)) + r" \\"
+        for row in (rows.columns, *rows.to_numpy())
     )
-    style = rows.style.hide().set_table_styles(_RULES)
-    if not any(rows.columns.get_level_values(0)):
-        style.hide(level=0, axis="columns")
-    return str(style.to_latex(column_format=columns, multicol_align="l"))
+    lines = [rf"\begin{{tabular}}{{{columns}}}\hline", heading + r"\hline", *body]
+    return "\n".join([*lines, "\\hline\\end{tabular}\n"])
 
 
 def _standing_alone(caption: str, content: str) -> str:
@@ -107,13 +103,10 @@ def _standing_alone(caption: str, content: str) -> str:
 def _widths(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, str]:
     """Each column's width in characters, whether its lines are broken, and the type size."""
     least, most, usual = np.zeros((3, cells.shape[1]))
-    for x, ((_, heading), column) in enumerate(cells.items()):
+    for x, (heading, column) in enumerate(cells.items()):
         lines = [line for cell in (heading, *column) for line in cell.split("\n")]
         least[x] = max(_length(word) for line in lines for word in line.split(" "))
         most[x], usual[x] = max(map(_length, lines)), sum(map(_length, lines))
-    groups = cells.columns.get_level_values(0)
-    for group in groups.unique():  # whose heading is not broken
-        least[groups == group] *= max(1, _length(group) / least[groups == group].sum())
     widths, most, size, whole = least, np.maximum(most, least), "footnotesize", _PAGE
     if most.sum() > _PAGE and least.sum() > 0.75 * _PAGE:
         size, whole = "scriptsize", _SMALLER_PAGE
@@ -145,4 +138,4 @@ def _unbreakable(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"(?<![\w-])-(?=\d|\$\\infty)", "$-$", _ENCODER.unicode_to_latex(text))
+    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", _ENCODER.unicode_to_latex(text))

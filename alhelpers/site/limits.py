@@ -64,7 +64,7 @@ def limits(provenance: Mapping[str, Any], results: Results | None = None) -> lis
         if repeats := round(100 * (1 - size["distinct"] / size["sentences"])):
             points.append(
                 f"{repeats}% of the sentences repeat another word for word, which flatters "
-                "accuracy. Table 1 gives it on new text too."
+                "accuracy. So savings are measured on new text."
             )
     return points
 

@@ -4,7 +4,8 @@ import ast
 import difflib
 import os
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,27 +15,26 @@ import PIL.Image
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
+from alhelpers import plots
 from alhelpers.corpus import demo, downloads
 from alhelpers.plots import style
-from alhelpers.simulation import FOLDS
-from alhelpers.site import latex, limits, markup, tables
-from alhelpers.study.study import Study
+from alhelpers.site import latex, limits, markup, words
+from alhelpers.study.presets import PRESETS
+from alhelpers.study.savings import Savings
+from alhelpers.study.study import Study, lacks
 from alhelpers.support import paths
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.files import replacing
 
 Named = TypeVar("Named", str, pd.DataFrame)
 _ON_SCREEN = 0.56  # of a figure's pixels
-_COMMON = {
-    "corpus": str,
-    "preset": str,
+_ON_NEW_TEXT = "Accuracy on new text (%)"
+_PARAMETERS: dict[str, type] = {
+    **dict.fromkeys(["corpus", "preset", "out", "scheduler"], str),
+    **dict.fromkeys(["batch", "subset", "folds", "seed", "jobs"], int),
+    "variance": float,
     "stored": bool,
-    "out": str,
-    "jobs": int,
-    "scheduler": str,
-    "seed": int,
 }
-_SETTINGS = {"batch": int, "subset": int, "variance": float, "folds": int}
 
 
 def parameters(namespace: Mapping[str, Any], **types: type) -> dict[str, Any]:
@@ -104,7 +104,8 @@ class Page:
     """One notebook of the study. `name` is its file name, which each of its figures carries.
 
     Its `study` is made from the notebook's parameters, and any `feature_sets` or `models`. `also`
-    gives the types of parameters that are the notebook's own.
+    gives the types of parameters that are the notebook's own. A `shared` page is the same for
+    all corpora.
     """
 
     def __init__(
@@ -112,164 +113,145 @@ class Page:
         name: str,
         namespace: Mapping[str, Any],
         also: Mapping[str, type] | None = None,
+        shared: bool = False,
         **parts: Any,
     ):
-        settings = {key: kind for key, kind in _SETTINGS.items() if key in namespace}
-        checked = parameters(namespace, **_COMMON, **settings, **(also or {}))
-        given = {key: checked[key] for key in _COMMON | settings}
+        checked = parameters(namespace, **_PARAMETERS, **(also or {}))
+        given = {key: checked[key] for key in _PARAMETERS}
         given["out"] = paths.project_root() / Path(given["out"]).expanduser()
         if not given["stored"]:
             given["corpus"] = path(given["corpus"])
-        self.name, self.study = name, Study(**given, **parts)
-        warnings = "".join(map(_warning, self.study.warnings))
+        self.name, self.shared, self.study = name, shared, Study(**given, **parts)
+        self.results, self.preset = self.study.results, PRESETS[self.study.preset]
+        self.warnings = [] if shared else self.study.warnings
+        warnings = "".join(map(_warning, self.warnings))
         _display(f"<p>Corpus: <b>{escape(self.study.name)}</b></p>{warnings}", hidden=True)
-        # From stored results, the first notebook shows the demo treebank.
-        about_corpus = name != "overview" and not (self.study.stored and name.startswith("00"))
-        if about_corpus and not self.study.has_trees:
-            first, *others = map(escape, self.study.experts)
-            cost = "<i>decisions</i> are its <code>cost</code>"
-            if not self.study.has_decisions:
-                cost = "a cost is a number of sentences"
-            show(
-                "<p>This corpus is a table of candidates. Here a <i>sentence</i> is one of its "
-                f"items, a <i>parse</i> is a candidate, and {cost}. "
-                f"Its experts are {', '.join([first, *others])}, and {first} takes the "
-                "place of the paper's single model.</p>"
-            )
-        if about_corpus and self.study.has_trees and not self.study.has_decisions:
-            say("This corpus records no decisions, so **a cost here is a number of sentences**.")
-        if about_corpus and self.study.third_view != "conglom":
-            say(
-                "This corpus has derivations alone, so the paper's third model, conglom, cannot be "
-                f"built. A model of word-to-word dependencies, **{self.study.third_view}**, stands "
-                "in. The CSV files keep the name `conglom` for its place."
-            )
 
-    @property
-    def pool(self) -> int:
-        """How many sentences a fold has to choose from, at most."""
-        if self.study.stored:
-            sentences = int(tables.group(self.study.results["corpus"], "corpus")["sentences"])
-        else:
-            sentences = len(self.study.data)
-        return sentences - sentences // FOLDS
+    def needs(self, what: str) -> None:
+        """Trees, decisions or seconds. A report leaves the notebook out where it lacks them."""
+        if lack := lacks(self.study, what):
+            raise AlhelpersError(f"{self.study.name}: {lack}, which this notebook needs.")
 
-    def needs_trees(self) -> None:
-        """A report on a table of candidates leaves out each notebook that calls this."""
-        if not self.study.has_trees:
-            raise AlhelpersError(
-                f"{self.study.name} is a table of candidates, and this notebook needs a treebank."
-            )
+    def result(self, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """The table stored under this function's name. Unless `stored`, it is made first."""
+        if not self.study.stored:
+            return self.study.save(compute.__name__, compute())
+        return self.results[compute.__name__]
 
-    def needs_decisions(self) -> None:
-        """A report on a corpus that records none leaves out each notebook that calls this."""
-        self.needs_trees()
-        if not self.study.has_decisions:
-            raise AlhelpersError(
-                f"{self.study.name} records no decisions, and this notebook replays them."
-            )
+    def result_if(self, wanted: object) -> Callable[[Callable], pd.DataFrame | None]:
+        """For a table that not every run makes. Failing that, an earlier run's, or else None."""
 
-    def named(self, content: Named) -> Named:
-        """A text or a table with the third model under the name that it has on this corpus."""
-        if isinstance(content, str):
-            return content.replace("conglom", self.study.third_view)
-        table = content.replace("conglom", self.study.third_view, regex=True)
-        if {"quantity", "paper"} <= set(table):  # the paper's is not for the stand-in
-            table["paper"] = table["paper"].where(table["quantity"] == content["quantity"])
-        return table.rename(columns={"conglom": self.study.third_view})
+        def optional(compute: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
+            if wanted and not self.study.stored:
+                return self.result(compute)
+            is_stored = compute.__name__ in self.results
+            return self.results[compute.__name__] if is_stored else None
+
+        return optional
 
     def read(self, table: str, notebook: str) -> pd.DataFrame:
         """A table that another notebook writes. That one is run first, if the table is stale."""
         study = self.study
-        current = table in study.results and study.results.provenance[table] == study.provenance
+        current = table in self.results and self.results.provenance[table] == study.provenance
         if not (study.stored or current):
-            if study.settings.own:
+            if study.settings.added:
                 raise AlhelpersError(
                     f"Run {notebook} first, with the same feature sets and models."
                 )
-            from alhelpers.site import build
+            from alhelpers.site import execution
 
             source = paths.find(f"notebooks/{notebook}.ipynb")
             with tempfile.TemporaryDirectory() as scratch:
-                build.execute(source, Path(scratch, source.name), **build.parameters_of(study))
-        return study.results[table]
+                execution.execute(
+                    source, Path(scratch, source.name), **execution.parameters_of(study)
+                )
+        return self.results[table]
 
     def live_study(self) -> Study:
-        """For cells that need sentences, which stored results do not hold."""
-        if not self.study.stored:
-            return self.study
-        warn("Stored results hold no sentences, so what follows is on the generated demo treebank.")
-        return Study(demo.demo_profile(), jobs=self.study.jobs, folds=3)
+        """For cells that need sentences. Stored results hold none, so another corpus stands in."""
+        study = self.study
+        if study.stored:
+            here = [name for name in downloads.PUBLISHED if downloads.home(name).is_dir()]
+            study = Study(here[0] if here else "demo", jobs=1, folds=3)
+        self.warnings = [demo.NOTE] if study.provenance["demo"] else []
+        self._source = f"Corpus {study.name}."
+        warn(*self.warnings)
+        return study
+
+    def named(self, content: Named) -> Named:
+        """A text or a table with the third expert under the name that it has on this corpus."""
+        if isinstance(content, str):
+            return content.replace("conglom", self.study.third_view)
+        return content.replace("conglom", self.study.third_view, regex=True)
+
+    def curves(
+        self, name: str, title: str, saved: Savings, curves: list[str], **options: Any
+    ) -> None:
+        """Learning curves on new text. `options` are those of `figure`, or `unit` and `end`."""
+        drawing = {key: options.pop(key) for key in ("unit", "end") if key in options}
+        drawing = {"unit": saved.costs.unit, "levels": saved.levels} | drawing
+        drawn = plots.learning_curves(saved.curves, curves, title, ylabel=_ON_NEW_TEXT, **drawing)
+        self.figure(name, drawn, words.CURVES, **{"data": "curves"} | options)
 
     def figure(
         self,
         name: str,
         figure: Figure,
-        corpora: Collection[str] = (),
         caption: str = "",
         data: str = "",
+        replay: bool = False,
+        source: str = "",
     ) -> None:
-        """Show a figure, and `keep` it. `data` names the CSV files that it comes from."""
-        self.keep(name, figure, corpora, caption)
-        self._show(name, data, again=False)
+        """Show a figure, and keep it as PNG and PDF. `data` names the CSV files that it comes from.
 
-    def keep(
-        self, name: str, figure: Figure, corpora: Collection[str] = (), caption: str = ""
-    ) -> None:
-        """Write a figure in `figures/<corpus>/`, as PNG and PDF.
-
-        One that shows the stored results of other `corpora` carries their names instead.
+        `source` is for one that shows another corpus than the page's.
         """
-        if set(corpora) - {self.study.name}:
-            source, warnings = f"Corpora {', '.join(corpora)}.", []
-        else:
-            source, warnings = f"Corpus {self.study.name}.", self.study.warnings
-        if self.study.third_view != "conglom":
+        if self.study.third_view != "conglom" and not self.shared:
             style.reword(figure, self.named)
-        source += f" Drawn by notebooks/{self.name}.ipynb."
-        caption = f"{style.title_of(figure)}. {self.named(caption)}".strip()
-        style.save(figure, self._figures / name, source, warnings, caption)
-
-    def recall(self, name: str, description: str = "", data: str = "") -> None:
-        """Show a figure that another notebook has kept, if it has."""
-        if (self._figures / f"{name}.png").is_file():
-            self._show(name, data, again=True, description=description)
+        signature = f"{source or self._source} Drawn by notebooks/{self.name}.ipynb."
+        caption = f"{style.title_of(figure)}. {caption}".strip()
+        file = style.save(figure, self._figures / name, signature, self._notes(replay), caption)
+        show_kept(file, data)
 
     def table(
-        self,
-        name: str,
-        table: pd.DataFrame,
-        caption: str,
-        data: str = "",
-        shade: pd.DataFrame | None = None,
-        keep: bool = True,
+        self, name: str, table: pd.DataFrame, caption: str, data: str = "", replay: bool = False
     ) -> None:
-        """Show a table, and `keep` it in `figures/<corpus>/` as LaTeX: not if it quotes text."""
-        signed = [caption, f"From the report on {self.study.name}.", *self.study.warnings]
-        if self.study.stored and not keep:  # so its text is from `live_study`
-            signed = [caption, demo.NOTE]
-        source = latex.as_latex(table, " ".join(signed), f"{self.study.name}-{name}")
-        if keep:
-            with replacing(self._figures / f"{name}.tex") as draft:
-                draft.write_text(source, "ascii")
-        html = f'<div id="{escape(name)}">{markup.as_html(table, escape(caption), shade)}</div>'
+        """Show a table, and keep it as LaTeX beside the figures."""
+        signed = ". ".join([f"{caption} {self._source}".rstrip("."), *self._notes(replay)])
+        folder = self._figures
+        source = latex.as_latex(table, f"{signed}.", f"{folder.name}-{name}")
+        with replacing(folder / f"{name}.tex") as draft:
+            draft.write_text(source, "ascii")
+        caption += " This is a replay of recorded decisions." if replay else ""
+        html = f'<div id="{escape(name)}">{markup.as_html(table, escape(caption))}</div>'
         _display(html, table=name, latex=source, data=data.split())
-
-    def _show(self, name: str, data: str, again: bool, description: str = "") -> None:
-        file = self._figures / f"{name}.png"
-        with PIL.Image.open(file) as image:
-            caption = str(image.info.get("Title", description))
-            alt = str(image.info.get("Description") or caption)
-            width, height = (round(side * _ON_SCREEN) for side in image.size)
-        own = {"figure": name, "caption": caption, "alt": alt, "width": width, "height": height}
-        own |= {"again": again, "data": data.split()}
-        display(Image(file.read_bytes(), width=width, alt=alt), metadata={markup.KEY: own})
-        _display(f"<small>{escape(caption)}</small>", hidden=True)
-
-    @property
-    def _figures(self) -> Path:
-        return self.study.out / "figures" / self.study.name
 
     def close(self) -> None:
         """The corpus's limits, and what produced the results."""
-        _display(limits.footer(self.study.provenance, self.study.results), hidden=True)
+        _display(limits.footer(self.study.provenance, self.results), hidden=True)
+
+    @cached_property
+    def _source(self) -> str:
+        return "" if self.shared else f"Corpus {self.study.name}."
+
+    @property
+    def _figures(self) -> Path:
+        """A shared page has a folder of its own."""
+        return (
+            self.study.out / "figures" / (f"_{self.name[3:]}" if self.shared else self.study.name)
+        )
+
+    def _notes(self, replay: bool) -> list[str]:
+        return [*self.warnings, *([words.REPLAY] if replay else [])]
+
+
+def show_kept(file: Path, data: str = "") -> None:
+    """A figure that a `Page` has kept."""
+    with PIL.Image.open(file) as image:
+        caption = str(image.info["Title"])
+        alt = str(image.info.get("Description") or caption)
+        width, height = (round(side * _ON_SCREEN) for side in image.size)
+    facts = {"figure": file.stem, "folder": file.parent.name, "caption": caption, "alt": alt}
+    facts |= {"width": width, "height": height, "data": data.split()}  # type: ignore[dict-item]
+    display(Image(file.read_bytes(), width=width, alt=alt), metadata={markup.KEY: facts})
+    _display(f"<small>{escape(caption)}</small>", hidden=True)

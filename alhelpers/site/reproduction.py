@@ -7,9 +7,9 @@ from pathlib import Path
 from alhelpers.corpus import demo, downloads
 from alhelpers.site import build, corpora, verification, words
 from alhelpers.study import published
+from alhelpers.study.savings import Savings
 from alhelpers.study.study import Study
 from alhelpers.support import paths
-from alhelpers.support.estimate import Estimate
 
 
 def default_corpora(files: str = "") -> list[Path]:
@@ -35,7 +35,7 @@ def default_corpora(files: str = "") -> list[Path]:
 _REPORT = "`make report` shows the committed results on real data."
 
 
-def reproduce(studies: Sequence[Study], with_committed: bool = False, **own: str) -> str:
+def reproduce(studies: Sequence[Study], with_committed: bool = False, **extras: str) -> str:
     """Run the studies in turn, and sum them up. `with_committed` adds the other corpora's pages."""
     first, names = studies[0], [study.name for study in studies]
     others = []
@@ -44,7 +44,7 @@ def reproduce(studies: Sequence[Study], with_committed: bool = False, **own: str
     with tempfile.TemporaryDirectory() as scratch:
         committed = [verification.as_committed(study, Path(scratch)) for study in studies]
         stored = [Study(name, out=first.out, stored=True) for name in others]
-        index = build.build_site([*studies, *stored], first.jobs, **own)
+        index = build.build_site([*studies, *stored], first.jobs, **extras)
         lines = [""]
         for study, results in zip(studies, committed, strict=True):
             lines += _finding(study)
@@ -59,7 +59,7 @@ def reproduce(studies: Sequence[Study], with_committed: bool = False, **own: str
 
 
 def _finding(study: Study) -> list[str]:
-    saved = Estimate(*corpora.main_savings({"": study.results}).iloc[0][list(Estimate._fields)])
-    found = words.compared(saved, "us-product", "random choice", study.unit).replace("**", "")
-    lines = [*(f"{warning}." for warning in study.warnings), found]
-    return [f"{study.name}: {' '.join(lines)}", f"  {words.tally(study.results['claims'])}"]
+    saved = Savings.of(study.results)("us-product", "rand-product")
+    finding = words.saving(saved, "us-product", "random choice", study.unit).replace("**", "")
+    lines = [*(f"{warning}." for warning in study.warnings), finding]
+    return [f"{study.name}: {' '.join(lines)}", f"  Here, {words.tally(study.results['claims'])}."]

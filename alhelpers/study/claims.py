@@ -1,6 +1,6 @@
 """The paper's twelve claims as comparisons, and the rule that gives each its verdict.
 
-docs/claims.md states the same rule in prose, with the reasons for its margins.
+docs/study.md states the same rule in prose, with the reasons for its margins.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,26 +26,20 @@ _OF_ONE_EXPERT = (9, 10, 11)  # the other claims are about an ensemble
 # finds that a rule beats random choice.
 _ABOUT_DECISIONS = (9, 10)
 STATEMENTS = {
-    1: "Three rankers combined pick the right parse more often than any one of them",
-    2: "Three rankers combined pick the right parse more often than one with all their evidence",
-    3: "On random sentences, three rankers combined need fewer decisions than any one of them",
-    4: "Three rankers combined can need fewer decisions on random sentences than one ranker on "
-    "sentences that it chooses",
-    5: "Choosing sentences by the combined rankers' doubt needs fewer decisions than random "
-    "choice, under each of three measures of doubt",
-    6: "Entropy is the best measure of doubt to choose by, but only a little better than a weak "
-    "favourite or a split vote",
-    7: "Three combined rankers that choose their sentences need far fewer decisions than one "
-    "ranker on random sentences",
-    8: "Three combined rankers learn faster from sentences that they choose together than from "
-    "those that one of them chooses",
-    9: "Choosing sentences by their length or their number of parses is no better than random "
-    "choice",
-    10: "Choosing the sentences with the most parses needs fewer sentences than random choice, but "
-    "more decisions",
+    1: "The product of three experts is more accurate than any one of them",
+    2: "The product is more accurate than one expert with all their features",
+    3: "On random sentences, the product needs fewer decisions than any one expert",
+    4: "The product on random sentences can need fewer decisions than one expert that chooses",
+    5: "Choosing by the product's doubt needs fewer decisions than random choice, under each of "
+    "three measures of doubt",
+    6: "Entropy is the best of those measures, but only by a little",
+    7: "The product that chooses needs far fewer decisions than one expert on random sentences",
+    8: "The product learns faster from its own choices than from one expert's",
+    9: "Choosing by length, or by the number of parses, is no better than random choice",
+    10: "Choosing the most ambiguous sentences needs fewer sentences than random choice, but more "
+    "decisions",
     11: "Annotating a corpus from first sentence to last needs more decisions than random choice",
-    12: "Choosing by how far three rankers' probabilities diverge is no better than choosing by "
-    "how their votes split",
+    12: "Choosing by how far the experts diverge is no better than by how their votes split",
 }
 
 
@@ -144,7 +138,9 @@ def evidence(
 
 def summarise(evidence: pd.DataFrame) -> pd.DataFrame:
     """One row for each claim, showing the first comparison that has the claim's verdict."""
-    overall = evidence.groupby("claim")["verdict"].transform(lambda own: verdict(own.tolist()))
+    overall = evidence.groupby("claim")["verdict"].transform(
+        lambda verdicts: verdict(verdicts.tolist())
+    )
     claims = evidence[evidence["verdict"] == overall].drop_duplicates("claim")
     return claims.assign(statement=statements(claims))
 
@@ -161,7 +157,7 @@ def statements(claims: pd.DataFrame) -> list[str]:
 
 def spoken(claims: pd.DataFrame) -> pd.Series:
     """Each row's verdict as a page gives it."""
-    if "judged" not in claims:  # results of the first release
+    if "judged" not in claims:  # the earliest stored results
         return claims["verdict"]
     return claims["verdict"].where(
         claims["judged"] | (claims["verdict"] == NOT_TESTABLE), NO_VERDICT

@@ -32,7 +32,9 @@ def priced(run: Outcome, prices: pd.DataFrame) -> pd.DataFrame:
     """A run's curve with what it has spent in each of these units: `prices` are by pool row."""
     so_far = run.curve["sentences"].to_numpy() - 1
     spent = {unit: prices[unit].to_numpy()[run.order].cumsum()[so_far] for unit in prices}
-    return run.curve.assign(**spent)
+    curve = run.curve.assign(**spent)
+    first = ["model", "sentences", "discriminants", *curve.filter(like="accuracy")]
+    return curve[first + [column for column in curve if column not in first]]
 
 
 def start(

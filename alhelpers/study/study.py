@@ -239,7 +239,7 @@ class Study:
         }
 
     def prices(self, as_recorded: bool = True) -> pd.DataFrame:
-        """What each sentence adds to the costs on a curve. Only its words, for another annotator."""
+        """What each sentence adds to a curve's costs. Only its words, for another annotator."""
         sentences = self.data.sentences
         prices = {"discriminants": sentences["cost"]} if as_recorded else {}
         if as_recorded and self.is_timed:
@@ -438,6 +438,15 @@ class Study:
     def warnings(self) -> list[str]:
         """What every figure and page of this study must say."""
         return notices.of(self.provenance)
+
+
+def lacks(study: Study, what: str) -> str:
+    """Why a study cannot have a page that needs "trees", "decisions" or "seconds", if it cannot."""
+    if not study.has_trees:
+        return "it has no trees"
+    if what == "decisions" and not study.has_decisions:
+        return "it records no decisions"
+    return "it has no usable times" if what == "seconds" and not study.is_timed else ""
 
 
 @lru_cache(maxsize=1)

@@ -1,41 +1,12 @@
-"""Histograms of the corpus, and estimates with their intervals."""
+"""Estimates with their intervals."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.plots.style import GREY, INK, LINE, colour, plate, styled, wrapped
 from alhelpers.support.estimate import Estimate
-
-
-@styled
-def histograms(counts: pd.DataFrame) -> Figure:
-    titles, said = {"length": "Words", "parses": "Parses", "cost": "Decisions"}, []
-    if set(counts.query("quantity == 'cost'")["value"]) == {1}:  # none were recorded
-        del titles["cost"]
-    figure = plate("How the sentences vary", 0.7, len(titles), left=0.48, above=0.18, below=0.3)
-    for axes, (quantity, title) in zip(figure.axes, titles.items(), strict=True):
-        rows = counts[counts["quantity"] == quantity]
-        values, commonest = rows["value"], rows["value"][rows["sentences"].idxmax()]
-        said.append(
-            f"{title} run from {values.min():g} to {values.max():g}, most often {commonest:g}."
-        )
-        if quantity == "parses":
-            sums = rows.groupby(np.log2(values).astype(int))["sentences"].sum()
-            most = max(MAX_PARSES, values.max())
-            names = [f"{2**k}–{min(2 ** (k + 1) - 1, most)}" for k in sums.index]
-            axes.bar(sums.index, sums, color=GREY, tick_label=names)
-            axes.tick_params("x", labelsize=5, rotation=20, pad=1)
-        elif (values % 1).any() or values.max() > 200:  # a table's costs are in any unit
-            axes.hist(values, 30, weights=rows["sentences"], color=GREY)
-        else:
-            axes.bar(values, rows["sentences"], color=GREY)
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.set(title=title, ylabel="Sentences")
-    figure.set_label(f"Histograms of the sentences. {' '.join(said)}")
-    return figure
 
 
 @styled
@@ -55,14 +26,14 @@ def intervals(
         keys.append("shaded: what the claim needs")
     xlabel = f"{wrapped(xlabel, 58)}\n{wrapped(';  '.join(keys), 58)}"
     bottom, below = places[-1] + 0.7, 0.25 + LINE * len(xlabel.splitlines())
-    figure = plate(title, LINE * bottom, left=0.1, right=1.02, above=0.02, below=below)
+    figure = plate(title, LINE * bottom, left=0.1, right=1.12, above=0.02, below=below)
     axes, said = figure.axes[0], []
     known = estimates.select_dtypes("number").replace([np.inf, -np.inf], np.nan)
     numbers = np.append(known.to_numpy(float).ravel(), [0] if zero else [])
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     low, high = low - 0.06 * (high - low) - 0.1, high + 0.06 * (high - low) + 0.1
     for y, label, (_, row) in zip(places, labels, estimates.iterrows(), strict=True):
-        ink = colour(own) if (own := row.get("method", method)) else INK
+        ink = colour(name) if (name := row.get("method", method)) else INK
         estimate = Estimate(*row[["value", "low", "high"]])
         if "above" in row:
             needed = np.clip([row["above"], row["below"]], low, high)
@@ -77,7 +48,7 @@ def intervals(
         axes.plot(estimate.value, y, "o", color=ink, ms=3.5)
         axes.plot(row.get("paper", np.nan), y, "D", mfc="white", mew=0.6, color=GREY, zorder=1.9)
         axes.text(low, y - 0.5, label, va="bottom")
-        axes.text(high, y, f" {estimate.bounded()}", va="center", size=6)
+        axes.text(high, y, f" {estimate.bounded()}", va="center", size=6.5)
         said.append(f"{' '.join(label.split())}: {estimate.bounded()}.")
     axes.set(xlim=(low, high), ylim=(bottom, 0), yticks=[])
     axes.set_xlabel(xlabel, loc="left", color=GREY)

@@ -1,0 +1,118 @@
+"""Running one notebook with papermill, in a kernel that can serve many."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client import AsyncKernelClient, KernelManager
+from nbclient.exceptions import DeadKernelError
+
+from alhelpers.study.study import Study
+from alhelpers.support.errors import AlhelpersError
+
+
+class Kernel(KernelManager):
+    """papermill never closes its client, whose sockets would use up the limit on open files."""
+
+    _clients: tuple[Any, ...] = ()
+
+    def client(self, **options: Any) -> Any:
+        self._clients += (super().client(**options),)
+        return self._clients[-1]
+
+    def close_clients(self) -> None:
+        for client in self._clients:
+            client.stop_channels()
+        self._clients = ()
+
+
+@contextmanager
+def kernel(folder: Path) -> Iterator[Kernel]:
+    """One kernel can serve many notebooks, which spares each its imports and its workers."""
+    # Someone's own `python3` kernel may belong to another environment.
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    # A blocking client would wait for ever on a kernel that has died.
+    manager = Kernel(kernel_name="python3", client_factory=AsyncKernelClient)
+    quiet = ["--IPKernelApp.log_level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
+    # Cells report through papermill. The process itself complains when it is stopped at work,
+    # so its own stream is shown only if it dies unasked.
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        manager.start_kernel(cwd=str(folder), extra_arguments=quiet, stderr=log)
+        try:
+            yield manager
+        except BaseException:
+            if not manager.is_alive():
+                log.seek(0)
+                print(log.read(), end="", file=sys.stderr)
+            manager.shutdown_kernel()
+            raise
+        # `shutdown_kernel` would interrupt it first, which an idle kernel does not need.
+        manager.request_shutdown()
+        manager.finish_shutdown()
+        manager.cleanup_resources()
+
+
+def execute(
+    notebook: Path,
+    output: Path,
+    manager: Kernel | None = None,
+    without: Collection[str] = (),
+    **parameters: object,
+) -> None:
+    """Run a notebook, `without` the cells that have any of these tags."""
+    if manager is None:
+        with kernel(notebook.parent) as fresh:
+            return execute(notebook, output, fresh, without, **parameters)
+    content = nbformat.read(notebook, 4)
+    content.cells = [c for c in content.cells if not {*c.metadata.get("tags", ())} & {*without}]
+    client = manager.blocking_client()
+    client.start_channels()
+    client.wait_for_ready()
+    # What outlives a reset is the libraries, which need not be searched for garbage again.
+    client.execute("%reset -f\n__import__('gc').freeze()", reply=True, store_history=False)
+    client.stop_channels()
+    try:
+        papermill.execute_notebook(
+            content,
+            _literal(output),
+            parameters,
+            kernel_name="python3",
+            km=manager,
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            request_save_on_cell_execute=False,
+        )
+    except papermill.PapermillExecutionError as error:
+        detail = "" if error.ename == "AlhelpersError" else f" ({error.ename}; see {output})"
+        raise AlhelpersError(f"{notebook.name}: {error.evalue}{detail}") from None
+    except DeadKernelError:
+        raise AlhelpersError(
+            f"{notebook.name}: its kernel was interrupted, or ran out of memory. The same command "
+            "resumes, and fewer JOBS need less memory."
+        ) from None
+    finally:
+        manager.close_clients()
+    return None
+
+
+def _literal(path: Path) -> str:
+    """papermill fills `{name}` in a path from the parameters."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def parameters_of(study: Study) -> dict[str, Any]:
+    """The notebook parameters that give this study."""
+    given = {"corpus": study.name if study.stored else str(study.corpus), "out": str(study.out)}
+    running = {"jobs": study.jobs, "scheduler": study.scheduler, "stored": study.stored}
+    if study.stored:  # the name says it all
+        return given | running
+    settings = {
+        name: study.settings.tunable[name] for name in ("batch", "subset", "variance", "folds")
+    }
+    return given | running | {"preset": study.preset, "seed": study.seed} | settings

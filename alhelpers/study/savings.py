@@ -1,0 +1,127 @@
+"""The one kind of saving that the pages give: on new text, as the mean over the three levels.
+
+A curve's name says who annotated. It starts with "assisted" if a guess was on show, but thrift has
+that annotator unless its name starts with "recorded".
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from alhelpers.study import statistics
+from alhelpers.study.curves import all_curves
+from alhelpers.study.published import LEVELS
+from alhelpers.study.results import Results
+from alhelpers.study.statistics import Costs
+from alhelpers.study.study import Study
+from alhelpers.support.estimate import Estimate
+
+PAPERS_BEST = ["us-product", "lbp-product", "qbc"]
+UNSTEADY = 60  # points of saving that an interval may span, before the gap is the better guide
+
+
+class Saving(NamedTuple):
+    percent: Estimate  # of the baseline's cost
+    gap: Estimate  # points of accuracy at equal cost
+
+    @property
+    def is_steady(self) -> bool:
+        """Where a curve is nearly flat, a little noise moves its crossing of a level a long way."""
+        return bool(
+            self.percent.high - self.percent.low <= UNSTEADY and np.isfinite(self.percent[0])
+        )
+
+    def __str__(self) -> str:
+        """For a table's cell."""
+        if self.is_steady:
+            return str(self.percent)
+        return f"gap {self.gap}"
+
+
+class Savings:
+    """Of some curves, in their own `unit` or a named one. `accuracy` is as in `accuracy.csv`."""
+
+    def __init__(self, curves: pd.DataFrame, accuracy: pd.DataFrame, unit: str = ""):
+        if "accuracy_unseen" in curves:  # or else the folds share no text
+            curves, accuracy = statistics.on_new_text(curves), statistics.on_new_text(accuracy)
+        full = accuracy.query("model == 'product'").set_index("fold")["accuracy"]
+        self.curves, self.costs = curves, Costs(curves, statistics.levels(full), unit)
+
+    @classmethod
+    def of(cls, results: Results, unit: str = "") -> "Savings":
+        curves = named_curves(results)
+        return cls(curves.dropna(subset=unit) if unit else curves, results["accuracy"], unit)
+
+    def __contains__(self, curve: str) -> bool:
+        return curve in self.costs.curves
+
+    def __call__(self, curve: str, baseline: str) -> Saving:
+        return Saving(self.costs.reduction(curve, baseline), self.costs.gap(curve, baseline))
+
+    @property
+    def levels(self) -> dict[str, float]:
+        return {level: self.costs.level(level) for level in LEVELS}
+
+    def hardest(self, curve: str, baselines: list[str]) -> str:
+        """The baseline against which a curve saves least."""
+        saved = [self.costs.reduction(curve, baseline).value for baseline in baselines]
+        return baselines[int(np.argmin(np.nan_to_num(saved, nan=np.inf)))]
+
+
+def named_curves(results: Results) -> pd.DataFrame:
+    """The stored curves that share the study's folds and pool, each under its name."""
+    curves = all_curves(results).query("table not in ['sway_curves', 'uncapped_curves']")
+    ours = curves["method"].isin(["thrift", "thrift-lm"])
+    prefix = np.where(curves["annotator"] == "assisted", ~ours, ours)
+    named = (curves["annotator"] + " " + curves["method"]).where(prefix, curves["method"])
+    return curves.assign(method=named)
+
+
+def in_estimated_seconds(curves: pd.DataFrame, fit: pd.DataFrame) -> pd.DataFrame:
+    """The curves with the seconds that a corpus's `time_fit.csv` expects of their costs."""
+    each = fit.set_index("per")["seconds"]
+    seconds = each["decision"] * curves["discriminants"] + each["word"] * curves["words"]
+    return curves.assign(seconds=seconds)
+
+
+def side_by_side(
+    costs: Costs, pairs: Iterable[tuple[str, str]], to_end: bool = False
+) -> pd.DataFrame:
+    """For each curve and baseline, as in `race.csv`: the saving, the gap, and the geometric step.
+
+    With `to_end`, the gap is taken as far as both curves go, and not up to the top level.
+    """
+    rows = []
+    for pair in pairs:
+        spent = [[costs.cost(name, level).value for level in LEVELS] for name in pair]
+        typical = np.prod(spent, axis=1) ** (1 / len(LEVELS))
+        gap = costs.gap(*pair, min(map(costs.end, pair)) if to_end else 0)
+        rows.append((*pair, *costs.reduction(*pair), *gap, *costs.step(*pair), *typical))
+    columns = "reduction low high gap gap_low gap_high step step_low step_high cost baseline_cost"
+    return pd.DataFrame(rows, columns=["curve", "baseline", *columns.split()])
+
+
+def saving_in(row: pd.Series) -> Saving:
+    """One row of such a table."""
+    return Saving(
+        Estimate(*row[["reduction", "low", "high"]]), Estimate(*row[["gap", "gap_low", "gap_high"]])
+    )
+
+
+def by_seed(study: Study, runs: pd.DataFrame, curve: str, baseline: str) -> pd.DataFrame:
+    """The saving that each seed's runs give by themselves, on all text and on new text."""
+    rows = []
+    for seed, curves in runs.groupby("seed") if "seed" in runs else [(0, runs)]:
+        for text in ("all", "new"):
+            saved = study.costs(curves, new_text=text == "new").reduction(curve, baseline)
+            rows.append((curve, baseline, text, seed, saved.value))
+    return pd.DataFrame(rows, columns=["curve", "baseline", "text", "seed", "reduction"])
+
+
+def well_past(costs: Costs, curves: Iterable[str], most: float) -> dict[str, float]:
+    """A budget beyond the cost at which the first of some curves reaches the top level."""
+    top = min(np.fmin(costs.cost(name, "top").value, most) for name in curves)
+    enough = min(500 * np.ceil(max(1.25 * top, 1500) / 500), most)
+    return {"sentences": 0, "discriminants": float(enough)}
