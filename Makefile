@@ -36,7 +36,7 @@ $(DEV): $(READY)
 	@touch $@
 
 encoder: .venv/.ready-encoder ## Install torch and transformers, and download the default encoder
-	@$(BIN)/python -c 'from alhelpers.features.encoder import Encoder; Encoder.named("default").load()'
+	@$(BIN)/python -c 'from alhelpers.encoder.pretrained import Encoder; Encoder.named("default").load()'
 
 announce:
 	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \

@@ -131,7 +131,7 @@ def _prefetch(typing_context: Any, array: Any, byte: Any) -> tuple:
 def _fetch(array: ndarray, start: int, end: int) -> None:
     first = start * array.strides[0]
     for byte in range(first, min(end * array.strides[0], first + _AHEAD), 64):
-        _prefetch(array, byte)
+        _prefetch(array, byte)  # type: ignore[call-arg]  # Numba gives the context
 
 
 @step
@@ -426,7 +426,7 @@ def _shuffle(values: ndarray, rng: np.random.Generator) -> None:
             mask >>= 1
         j = i + 1
         while j > i:
-            j = np.int64(rng.integers(0, 2**32, dtype=np.uint32)) & mask
+            j = int(rng.integers(0, 2**32, dtype=np.uint32)) & mask
         values[i], values[j] = values[j], values[i]
 
 

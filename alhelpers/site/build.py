@@ -91,9 +91,9 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
         stems = {s: [path.stem for path in plans[s] if not known[path].shared] for s in finished}
         pages.write_site(site, stems)
 
-    live, folder = [study for study in studies if not study.stored], overview.parent
+    live = [study for study in studies if not study.stored]
     for study in live:
-        with kernel(folder) as manager:
+        with kernel(overview.parent) as manager:
             run([task for task in tasks if task[0] is study], manager)
         if study is not studies[-1]:
             publish([study])
@@ -101,7 +101,7 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
     if count := min(len(studies) - len(live), joblib.effective_n_jobs(jobs)):
         with ExitStack() as stack:
             # In turn, since kernels that start side by side race for ports.
-            kernels = [stack.enter_context(kernel(folder)) for _ in range(count)]
+            kernels = [stack.enter_context(kernel(overview.parent)) for _ in range(count)]
             threads = stack.enter_context(ThreadPoolExecutor(count))
             stack.callback(stopped.set)
             for is_overview in (False, True):  # which shows a figure of the others
@@ -116,9 +116,10 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
 
 def _plans(studies: Sequence[Study], every: list[Notebook], large: bool) -> dict[Study, list[Path]]:
     """Each study's notebooks. A shared one goes to the first study that can have it."""
-    plans, unbuilt = {}, list(every)
+    plans: dict[Study, list[Path]] = {study: [] for study in studies}
+    unbuilt = list(every)
     for study in studies:
-        plans[study], left_out = [], defaultdict(list)
+        left_out: dict[str, list[str]] = defaultdict(list)
         for notebook in list(unbuilt):
             if cause := _why_not(notebook, study, large):
                 left_out[cause] += [] if notebook.shared else [notebook.path.stem]

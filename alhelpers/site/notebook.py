@@ -185,13 +185,19 @@ class Page:
         return content.replace("conglom", self.study.third_view, regex=True)
 
     def curves(
-        self, name: str, title: str, saved: Savings, curves: list[str], **options: Any
+        self,
+        name: str,
+        title: str,
+        saved: Savings,
+        curves: list[str],
+        data: str = "curves",
+        replay: bool = False,
+        **drawing: Any,
     ) -> None:
-        """Learning curves on new text. `options` are those of `figure`, or `unit` and `end`."""
-        drawing = {key: options.pop(key) for key in ("unit", "end") if key in options}
+        """Learning curves on new text. `drawing` may give the `unit`, or where they `end`."""
         drawing = {"unit": saved.costs.unit, "levels": saved.levels} | drawing
         drawn = plots.learning_curves(saved.curves, curves, title, ylabel=_ON_NEW_TEXT, **drawing)
-        self.figure(name, drawn, words.CURVES, **{"data": "curves"} | options)
+        self.figure(name, drawn, words.CURVES, data, replay)
 
     def figure(
         self,
