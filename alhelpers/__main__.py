@@ -83,7 +83,7 @@ def reproduce(
     from alhelpers.site import reproduction
 
     # The paper's experiments keep their three experts. Only our own pages get more.
-    own = {name: context.params.pop(name) for name in ("encoder", "large", "other")}
+    extras = {name: context.params.pop(name) for name in ("encoder", "large", "other")}
     options = {k: v for k, v in context.params.items() if k not in ("corpus", "files")}
     # All is checked now, and not after the long work.
     Study(".", **options)
@@ -91,20 +91,20 @@ def reproduce(
         raise AlhelpersError(f"{large}: LARGE belongs to one corpus. Give that as CORPUS.")
     places = [downloads.locate(corpus, files)] if corpus else reproduction.default_corpora(files)
     studies = [Study(place.absolute(), **options) for place in places]
-    for name in (name for name, given in own.items() if given not in ("", NONE)):
+    for name in (name for name, given in extras.items() if given not in ("", NONE)):
         if not studies[0].has_trees:
             raise AlhelpersError(f"{corpus}: {name.upper()} needs a treebank. Give none.")
         if name == "encoder":
-            own[name] = Encoder.named(encoder).name
+            extras[name] = Encoder.named(encoder).name
         else:
-            folder = downloads.locate(own[name])
+            folder = downloads.locate(extras[name])
             find_profiles(folder)
-            own[name] = str(folder.absolute())
+            extras[name] = str(folder.absolute())
     if other and not large:
         raise AlhelpersError(f"{other}: OTHER starts from a ranker of large forests. Give LARGE.")
     for study in studies:
         print(f"Studying {study.name}.", *study.warnings, study.treebank, flush=True)
-    print(reproduction.reproduce(studies, with_committed=not corpus, **own))
+    print(reproduction.reproduce(studies, with_committed=not corpus, **extras))
 
 
 @app.command()
@@ -299,9 +299,9 @@ def audit(
     grammar: Types = "",
 ) -> None:
     """List the annotations that are most likely to be slips."""
-    found = alhelpers.audit(_read(corpus, grammar, out), jobs=jobs, encoder=encoder)
-    found.write(out)
-    print(f"{found}\nWritten to {out}")
+    doubts = alhelpers.audit(_read(corpus, grammar, out), jobs=jobs, encoder=encoder)
+    doubts.write(out)
+    print(f"{doubts}\nWritten to {out}")
 
 
 def _read(corpus: str, grammar: str, file: str = "") -> Corpus:

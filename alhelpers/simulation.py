@@ -74,9 +74,13 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.sentences)
 
-    @property
+    @cached_property
     def gold(self) -> ndarray:
         return self.sentences["gold"].to_numpy()
+
+    @cached_property
+    def cost(self) -> ndarray:
+        return self.sentences["cost"].to_numpy()
 
     def take(self, rows: ndarray) -> Self:
         matrices = {name: matrix.take(rows) for name, matrix in self.matrices.items()}
@@ -152,7 +156,7 @@ class Run:
 
     def ask_annotator(self, batch: ndarray) -> tuple[ndarray, ndarray]:
         """What each sentence costs, and its preferred parse: both as the treebank records them."""
-        return self.train.sentences["cost"].to_numpy()[batch], self.train.gold[batch]
+        return self.train.cost[batch], self.train.gold[batch]
 
     def score(self) -> None:
         """Add a point to the learning curve of each expert, and of the product (section 5)."""

@@ -123,11 +123,11 @@ def _doubts(
     """Each row's own doubt, and how much its annotation would lower that of the other rows."""
     doubt, others = np.zeros(len(rows)), np.zeros(len(rows))
     for i, row in enumerate(rows):
-        own = shared = 0.0
+        alone = shared = 0.0
         for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             column = np.uint32(columns[k])
             unsettled = 1 / precision[column]
-            own += variance[k] * unsettled
+            alone += variance[k] * unsettled
             shared += variance[k] * (demand[column] - variance[k]) * unsettled * unsettled
-        doubt[i], others[i] = own, shared
+        doubt[i], others[i] = alone, shared
     return doubt, others

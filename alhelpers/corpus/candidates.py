@@ -127,10 +127,10 @@ def _read(path: Path, section: str, contents: Iterator[tuple[str, Any]]) -> Cand
     candidates = pd.DataFrame(listed, columns=["result", "candidate_text"]).iloc[order]
     values = {}
     for name in sorted(cells, key=lambda name: (-len(cells[name].index), name)):
-        own = name
-        while own in TAKEN or (own != name and own in cells):
-            own += " features"
-        values[own] = cells[name].in_order(order)
+        free = name
+        while free in TAKEN or (free != name and free in cells):
+            free += " features"
+        values[free] = cells[name].in_order(order)
     table = pd.DataFrame([_describe(key, item) for key, item in items.items()])
     table = table.assign(section=section, first=table["parses"].cumsum() - table["parses"])
     return Candidates(path, table, _digest(values), candidates.reset_index(drop=True), values)

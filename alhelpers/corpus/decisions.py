@@ -30,10 +30,10 @@ class Record(NamedTuple):
     discriminants: tuple[int, ...]  # the parses that have each
 
     def keeping(self, parses: int) -> list[np.ndarray]:
-        return [_as_flags(own, parses) for own in self.kept]
+        return [_as_flags(kept, parses) for kept in self.kept]
 
     def having(self, parses: int) -> np.ndarray:
-        flags = [_as_flags(own, parses) for own in self.discriminants]
+        flags = [_as_flags(holders, parses) for holders in self.discriminants]
         return np.array(flags, bool).reshape(-1, parses)
 
 

@@ -54,30 +54,30 @@ def finer(derivations: Sequence[Tree], holds: np.ndarray) -> tuple[list[Discrimi
         return [], holds[:, :0]
     properties = []
     for tree in derivations:
-        own = {Discriminant(leaf.start, leaf.end, leaf.entry, True) for leaf in tree.leaves()}
+        of_tree = {Discriminant(leaf.start, leaf.end, leaf.entry, True) for leaf in tree.leaves()}
         if tree.start < 0:
-            own.add(Discriminant(-1, -1, tree.label, False))
+            of_tree.add(Discriminant(-1, -1, tree.label, False))
         for span, chain in chains(tree).items():
             if len(chain) > 1:
-                own.add(Discriminant(*span, "@".join(node.label for node in chain), False))
-        properties.append(own)
-    found, has = _tabulate(properties)
+                of_tree.add(Discriminant(*span, "@".join(node.label for node in chain), False))
+        properties.append(of_tree)
+    telling, has = _tabulate(properties)
     needed = np.flatnonzero((has != has[twins]).any(axis=0))
-    return [found[k] for k in needed], has[:, needed]
+    return [telling[k] for k in needed], has[:, needed]
 
 
 def differences(derivations: Sequence[Tree]) -> tuple[list[Discriminant], np.ndarray]:
     """The discriminants, and then the finer ones."""
-    found, holds = discriminants(derivations)
+    telling, holds = discriminants(derivations)
     more, has = finer(derivations, holds)
-    return found + more, np.hstack([holds, has])
+    return telling + more, np.hstack([holds, has])
 
 
 def contrasts(derivations: Sequence[Tree], words: Words) -> list[Contrast]:
     """What tells some trees apart, span by span."""
-    found, holds = differences(derivations)
+    telling, holds = differences(derivations)
     spans: dict[tuple[int, int], Contrast] = {}
-    for (start, end, name, _), has in zip(found, holds.T, strict=True):
+    for (start, end, name, _), has in zip(telling, holds.T, strict=True):
         if (start, end) not in spans:
             spans[start, end] = Contrast(words.between(start, end), [[] for _ in derivations])
         for k in np.flatnonzero(has):
@@ -85,33 +85,33 @@ def contrasts(derivations: Sequence[Tree], words: Words) -> list[Contrast]:
     return [spans[span] for span in sorted(spans)]
 
 
-def spell_out(found: Sequence[Contrast], tree: int) -> str:
+def spell_out(by_span: Sequence[Contrast], tree: int) -> str:
     """One tree's side, such as: hd-cmp_u_c [on Monday]; n_-_c_le [Monday]"""
-    names = (f"{name} [{words}]" for words, own in found for name in own[tree])
+    names = (f"{name} [{words}]" for words, by_tree in by_span for name in by_tree[tree])
     return "; ".join(name.removesuffix(" []") for name in names)
 
 
-def marks(found: Iterable[Discriminant]) -> set[tuple[int, int, str]]:
+def marks(telling: Iterable[Discriminant]) -> set[tuple[int, int, str]]:
     """The nodes that they name, as `draw` takes them."""
-    return {(d.start, d.end, name) for d in found for name in d.name.split("@")}
+    return {(d.start, d.end, name) for d in telling for name in d.name.split("@")}
 
 
 def _tabulate(properties: list[set[Discriminant]]) -> tuple[list[Discriminant], np.ndarray]:
-    found = sorted(set.union(*properties) - set.intersection(*properties))
-    column = {discriminant: place for place, discriminant in enumerate(found)}
-    holds = np.zeros((len(properties), len(found)), dtype=bool)
+    telling = sorted(set.union(*properties) - set.intersection(*properties))
+    column = {discriminant: place for place, discriminant in enumerate(telling)}
+    holds = np.zeros((len(properties), len(telling)), dtype=bool)
     for row, parse in zip(holds, properties, strict=True):
         row[[column[d] for d in parse if d in column]] = True
-    return found, holds
+    return telling, holds
 
 
 def chains(tree: Tree) -> dict[tuple[int, int], list[Tree]]:
     """By span, the nodes over it from the top down: any unary rules, then a branch or a leaf."""
-    found: dict[tuple[int, int], list[Tree]] = {}
+    by_span: dict[tuple[int, int], list[Tree]] = {}
     for node in tree.nodes():
         if node.start >= 0:
-            found.setdefault((node.start, node.end), []).append(node)
-    return found
+            by_span.setdefault((node.start, node.end), []).append(node)
+    return by_span
 
 
 def for_fftb(
@@ -123,22 +123,22 @@ def for_fftb(
     FFTB no tree, so it is stored as a row that FFTB passes over.
     """
     entries = {n.entry for tree in derivations for n in tree.leaves() if n.label == n.entry}
-    found, holds = discriminants(derivations)
+    telling, holds = discriminants(derivations)
     left, rows = np.ones(len(derivations), dtype=bool), []
     for row in decisions:
         given = Discriminant(row["d-start"], row["d-end"], row["d-key"], row["d-type"] != RULE)
-        if row["d-type"] not in (LEXICAL_TYPE, RULE) or given not in found:
+        if row["d-type"] not in (LEXICAL_TYPE, RULE) or given not in telling:
             rows.append(dict(row))
         elif given.lexical and given.name in entries and row["d-state"] in (YES, INFERRED_YES):
             rows.append({**row, "d-type": ENTRY})
         else:
             rows.append(dict(row))
-            left &= holds[:, found.index(given)] == (row["d-state"] in (YES, INFERRED_YES))
-    for k in sorted(range(len(found)), key=lambda k: (found[k].lexical, not holds[chosen, k])):
+            left &= holds[:, telling.index(given)] == (row["d-state"] in (YES, INFERRED_YES))
+    for k in sorted(range(len(telling)), key=lambda k: (telling[k].lexical, not holds[chosen, k])):
         yes = holds[chosen, k]
-        if (holds[left, k] != yes).any() and not (yes and found[k].name in entries):
+        if (holds[left, k] != yes).any() and not (yes and telling[k].name in entries):
             left &= holds[:, k] == yes
-            rows.append(found[k].row() | {"d-state": INFERRED_YES if yes else INFERRED_NO})
+            rows.append(telling[k].row() | {"d-state": INFERRED_YES if yes else INFERRED_NO})
     # What is left differs in the order of its unary rules, or in nothing but its root symbol.
     rivals = [chains(derivations[k]) for k in np.flatnonzero(left).tolist()]
     for (start, end), chain in chains(derivations[chosen]).items():

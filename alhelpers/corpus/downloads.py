@@ -95,11 +95,11 @@ def _find(known: Mapping[str, str], folder: Path) -> dict[str, Path]:
         visited.add(real)
         for name in names:
             named[name].append(Path(parent, name))
-    found = {}
+    places = {}
     for file, checksum in known.items():
         alike = sorted(path for path in named[Path(file).name] if path.match(file))
         if whole := [path for path in alike if _is_whole(path, checksum)]:
-            found[file] = whole[0]
+            places[file] = whole[0]
         elif alike:
             raise AlhelpersError(
                 f"{', '.join(map(str, alike[:3]))}: it does not match the checksum of the "
@@ -110,7 +110,7 @@ def _find(known: Mapping[str, str], folder: Path) -> dict[str, Path]:
                 f"{folder}: it has no {file}, at any depth. data/README.md lists the published "
                 "files, and where to fetch them."
             )
-    return found
+    return places
 
 
 def _download_published(name: str, known: Mapping[str, str], folder: Path) -> None:

@@ -80,12 +80,12 @@ class Forest:
         def key(node: Tree) -> int:
             if id(node) not in known:
                 if node.children:
-                    own = add(node.label, RULE, node, *map(key, node.children))
+                    edge_id = add(node.label, RULE, node, *map(key, node.children))
                 else:
-                    own = add(
+                    edge_id = add(
                         f"{node.entry}@{node.label}", ENTRY, node, add(node.form, TOKEN, node)
                     )
-                known[id(node)] = node, own
+                known[id(node)] = node, edge_id
             return known[id(node)][1]
 
         roots = []
@@ -175,18 +175,18 @@ class Forest:
         if key not in self._measured:
             edge, path = self.edges[key], (*above, key)
             below = [self._measure(daughter, path) for daughter in edge.daughters]
-            own = _Size(1, 1, 1, 1)
+            size = _Size(1, 1, 1, 1)
             if edge.kind != TOKEN:
-                trees, heights, tokens, chains = zip(*below or [own], strict=True)
-                own = _Size(
+                trees, heights, tokens, chains = zip(*below or [size], strict=True)
+                size = _Size(
                     prod(trees), 1 + max(heights), sum(tokens), 1 if below[1:] else chains[0]
                 )
-                self._check(key, own)
+                self._check(key, size)
             if edge.alternates:
                 others = (self._measure(other, path) for other in edge.alternates)
-                trees, heights, tokens, chains = zip(own, *others, strict=True)
-                own = _Size(sum(trees), max(heights), max(tokens), sum(chains))
-            self._measured[key] = own
+                trees, heights, tokens, chains = zip(size, *others, strict=True)
+                size = _Size(sum(trees), max(heights), max(tokens), sum(chains))
+            self._measured[key] = size
         return self._measured[key]
 
     def _check(self, key: int, size: _Size) -> None:
@@ -208,8 +208,8 @@ class Forest:
                     bodies = [self._leaf(edge, tokens)]
                 else:
                     bodies = [" ".join(row) for row in product(*map(trees, edge.daughters))]
-                own = [_node(edge, body, types) for body in bodies]
-                known[key] = own + [tree for other in edge.alternates for tree in trees(other)]
+                headed = [_node(edge, body, types) for body in bodies]
+                known[key] = headed + [tree for other in edge.alternates for tree in trees(other)]
             return known[key]
 
         return [tree for root in self._roots for tree in trees(root)]

@@ -27,10 +27,10 @@ def write(
         replaced = set()
     else:  # FFTB takes the first row that it finds for a sentence, whatever its version
         held = saves.read_saves(copy, forest)
-        latest = {p: own for p, own in held.items() if len(own) > 1}
-        latest |= {p: held.get(p, []) + own for p, own in added.items()}
-        saves.keep_replaced(copy, {p: own[:-1] for p, own in latest.items()})
-        new, replaced = [own[-1].at(p, 1) for p, own in latest.items()], set(latest)
+        latest = {p: history for p, history in held.items() if len(history) > 1}
+        latest |= {p: held.get(p, []) + later for p, later in added.items()}
+        saves.keep_replaced(copy, {p: history[:-1] for p, history in latest.items()})
+        new, replaced = [history[-1].at(p, 1) for p, history in latest.items()], set(latest)
     for table in Save._fields if forest else saves.TABLES:
         kept = [
             r for r in saves.records(copy, table) if saves.number(r, "parse-id") not in replaced

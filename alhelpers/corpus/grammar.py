@@ -48,9 +48,9 @@ def read_grammar(path: str | Path) -> Grammar:
         )
     grammar = Grammar()
     for file in files:  # the list grows as it is read
-        own, included = _read(file)
-        grammar.docstrings.update(own.docstrings)
-        grammar.types.update(own.types)
+        part, included = _read(file)
+        grammar.docstrings.update(part.docstrings)
+        grammar.types.update(part.types)
         files += [other for other in included if other not in files]
     return grammar
 
@@ -72,13 +72,13 @@ def _read(file: Path) -> tuple[Grammar, list[Path]]:
 
 def _parse(file: Path) -> tuple[Grammar, list[Path]]:
     grammar, included = Grammar(), []
-    for _, found, _ in tdl.iterparse(file, "utf-8-sig"):
-        if isinstance(found, tdl.FileInclude):
-            included.append(found.path.resolve())
-        elif isinstance(found, tdl.TypeDefinition):
-            name = found.identifier.lower()
-            if text := found.documentation():
+    for _, statement, _ in tdl.iterparse(file, "utf-8-sig"):
+        if isinstance(statement, tdl.FileInclude):
+            included.append(statement.path.resolve())
+        elif isinstance(statement, tdl.TypeDefinition):
+            name = statement.identifier.lower()
+            if text := statement.documentation():
                 grammar.docstrings[name] = " ".join(text.split())
-            if not isinstance(found, tdl.TypeAddendum):
-                grammar.types[name] = [str(above).lower() for above in found.supertypes]
+            if not isinstance(statement, tdl.TypeAddendum):
+                grammar.types[name] = [str(above).lower() for above in statement.supertypes]
     return grammar, included

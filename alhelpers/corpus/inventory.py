@@ -73,7 +73,7 @@ def _scan_forests(
     profile: Profile, readings: dict[int, int], annotations: dict[int, Annotation]
 ) -> Inventory:
     scan, stored = Inventory(forest=True), preferred_derivations(profile, annotations)
-    sizes, found = _remembered_forests(profile, stored)
+    sizes, places = _remembered_forests(profile, stored)
     digests = {parse_id: digest for parse_id, (_, digest, _) in sizes.items() if digest}
     for parse_id, (count, digest, unfolds) in sizes.items():
         scan.counts[parse_id] = min(count, 2**63 - 1)  # the most that a table can hold
@@ -81,8 +81,8 @@ def _scan_forests(
             scan.ids[parse_id] = set(range(count))
         elif count and unfolds:
             scan.packed.add(parse_id)
-        if (own := found.get((parse_id, stored.get(parse_id)))) is not None:
-            scan.preferred[parse_id] = own
+        if (place := places.get((parse_id, stored.get(parse_id)))) is not None:
+            scan.preferred[parse_id] = place
     scan.digest = hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
     check_known(profile, "parse", scan.counts.keys() - readings.keys())
     for parse_id, annotation in annotations.items():
@@ -101,22 +101,22 @@ def _remembered_forests(profile: Profile, stored: dict[int, Tree]) -> tuple[dict
     """Each forest's count, list's digest and `unfolds`, and where each `stored` tree is in it."""
     key = "scans", cache.code_version("corpus"), profile.digest("edge")
     known: tuple[dict, dict] = cache.load(key) or ({}, {})  # which grows with the annotations
-    sizes, found = known
-    new = {parse_id for parse_id, tree in stored.items() if (parse_id, tree) not in found}
+    sizes, places = known
+    new = {parse_id for parse_id, tree in stored.items() if (parse_id, tree) not in places}
     if sizes and not new:
-        return sizes, found
+        return sizes, places
     for parse_id, forest in stream_forests(profile, new if sizes else None):
         results = forest.results() if forest.count <= MAX_PARSES else []
         digest = hashlib.sha256(repr(results).encode()).hexdigest() if results else ""
         sizes[parse_id] = forest.count, digest, forest.unfolds
         if tree := stored.get(parse_id):
             if results:
-                found[parse_id, tree] = trees.find(tree, [Parse(r).derivation for r in results])
+                places[parse_id, tree] = trees.find(tree, [Parse(r).derivation for r in results])
             else:
                 text = forest.find(tree)
-                found[parse_id, tree] = Unlisted(trees.read_derivation(text)) if text else None
-    cache.save(key, (sizes, found))
-    return sizes, found
+                places[parse_id, tree] = Unlisted(trees.read_derivation(text)) if text else None
+    cache.save(key, (sizes, places))
+    return sizes, places
 
 
 def _remembered_scan(profile: Profile) -> Inventory:

@@ -18,11 +18,11 @@ class Names(NamedTuple):
 
 
 def read_names(derivations: Iterable[str]) -> Names:
-    found: set[str] = set()
+    written: set[str] = set()
     for text in derivations:
-        found.update(_NAME.findall(text))
+        written.update(_NAME.findall(text))
     spelling, types = {}, {}
-    for name in sorted(found):
+    for name in sorted(written):
         entry, _, lexical_type = name.partition("@")
         spelling[entry.lower()] = entry
         if lexical_type:
@@ -35,6 +35,6 @@ def names_of(treebank: Treebank) -> Names:
     sentences = treebank.results(treebank.ambiguous)
     names = read_names(unescape(r.derivation) for _, results in sentences for r in results)
     for types in treebank.types.values():
-        names.spelling.update({own.lower(): own for own in types.values()})
-        names.types.update({entry: own.lower() for entry, own in types.items()})
+        names.spelling.update({kind.lower(): kind for kind in types.values()})
+        names.types.update({entry: kind.lower() for entry, kind in types.items()})
     return names

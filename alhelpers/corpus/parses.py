@@ -94,15 +94,15 @@ def preferred_derivations(
     profile: Profile, annotations: Mapping[int, Annotation]
 ) -> dict[int, Tree]:
     """By parse-id, where exactly one result is preferred and stored."""
-    found = {}
+    derivations = {}
     for parse_id, result in stream_results(profile):
         if annotations.get(parse_id, Annotation()).preferred == (result.id,):
             try:
                 if too_deep(result.derivation):
                     raise AlhelpersError(f"its derivation is over the depth limit. {RESTORE}")
-                found[parse_id] = Parse(result).derivation
+                derivations[parse_id] = Parse(result).derivation
             except AlhelpersError as error:
                 raise AlhelpersError(
                     f"{profile.file('result')}: parse {parse_id}: {error}"
                 ) from None
-    return found
+    return derivations

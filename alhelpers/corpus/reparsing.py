@@ -38,13 +38,13 @@ class ParserFailure(Exception):
 
 def find_ace(executable: str = "ace") -> str:
     if not (
-        found := shutil.which(Path(executable).expanduser() if "~" in executable else executable)
+        program := shutil.which(Path(executable).expanduser() if "~" in executable else executable)
     ):
         raise AlhelpersError(
             f"{executable}: the ACE parser is not installed, or not on the PATH. Get it from "
             "https://sweaglesw.org/linguistics/ace/, or give its path as ACE=<file>."
         )
-    return str(Path(found).absolute())
+    return str(Path(program).absolute())
 
 
 def ace_version(executable: str = "ace") -> str:

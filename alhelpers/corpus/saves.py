@@ -94,20 +94,22 @@ def records(profile: Profile, table: str, parses: Container[int] | None = None) 
     if not profile.has(table):
         return []
     columns = profile.columns(table)
-    found = (dict(zip(columns, own, strict=True)) for _, own in profile.records(table, parses))
-    return [r for r in found if parses is None or number(r, "parse-id") in parses]
+    every = (
+        dict(zip(columns, fields, strict=True)) for _, fields in profile.records(table, parses)
+    )
+    return [r for r in every if parses is None or number(r, "parse-id") in parses]
 
 
 def read_saves(
     profile: Profile, forest: bool, parses: Container[int] | None = None
 ) -> dict[int, list[Save]]:
     """By parse-id, every version, the oldest first."""
-    found: dict[tuple[int, int], Save] = defaultdict(lambda: Save([], [], [], []))
+    by_version: dict[tuple[int, int], Save] = defaultdict(lambda: Save([], [], [], []))
     for table in TABLES:
         for record in records(profile, table, parses):
-            getattr(found[number(record, "parse-id"), _version(record)], table).append(record)
+            getattr(by_version[number(record, "parse-id"), _version(record)], table).append(record)
     saves = defaultdict(list)
-    for (parse_id, _), save in sorted(found.items()):
+    for (parse_id, _), save in sorted(by_version.items()):
         if save.tree:
             saves[parse_id].append(save._replace(tree=save.tree[-1:]))
         elif save.preference:  # some tools write preferences alone
@@ -126,29 +128,29 @@ def histories(profile: Profile, forest: bool) -> dict[int, list[Save]]:
 
 
 def read_replaced(profile: Profile) -> dict[int, list[Save]]:
-    file, found = profile.path / REPLACED, defaultdict(list)
+    file, earlier = profile.path / REPLACED, defaultdict(list)
     lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
     for place, line in enumerate(lines, 1):
         try:
             if line.strip():
                 row = json.loads(line)
-                found[row["parse-id"]].append(Save(*(row[table] for table in Save._fields)))
+                earlier[row["parse-id"]].append(Save(*(row[table] for table in Save._fields)))
         except (ValueError, LookupError, TypeError):
             raise AlhelpersError(
                 f"{file}, line {place}: it is damaged. The current annotations are intact: "
                 "delete that line."
             ) from None
-    return found
+    return earlier
 
 
 def keep_replaced(profile: Profile, saves: Mapping[int, list[Save]]) -> None:
     """Add to those that `read_replaced` gives."""
-    if not any(save.digest for own in saves.values() for save in own):
+    if not any(save.digest for history in saves.values() for save in history):
         return
     rows = [
         {"parse-id": parse_id} | save._asdict()
-        for parse_id, own in (*read_replaced(profile).items(), *saves.items())
-        for save in own
+        for parse_id, history in (*read_replaced(profile).items(), *saves.items())
+        for save in history
         if save.digest
     ]
     with replacing(profile.path / REPLACED) as draft:
@@ -184,7 +186,9 @@ def copy_items(profile: Profile, ids: Collection[int], path: Path) -> None:
     """Write a profile with these items alone, and all their saves."""
     writing.copy_items(profile, ids, path)
     parses = {parse for parse, item in profile.rows("parse", "parse-id", "i-id") if item in ids}
-    replaced = {parse: own for parse, own in read_replaced(profile).items() if parse in parses}
+    replaced = {
+        parse: history for parse, history in read_replaced(profile).items() if parse in parses
+    }
     keep_replaced(Profile(path, profile.name), replaced)
 
 

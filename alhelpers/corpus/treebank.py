@@ -93,20 +93,20 @@ class Treebank(Corpus):
 
     def find(self, item: int, section: str = "", least: int = 2) -> int:
         """The row label of the item with this id, which must have at `least` so many parses."""
-        found = self.items[self.items["id"] == item]
+        rows = self.items[self.items["id"] == item]
         if section:
-            found = found[found["section"] == section]
-        if len(found) != 1:
+            rows = rows[rows["section"] == section]
+        if len(rows) != 1:
             raise AlhelpersError(
-                f"{self.path}: {len(found)} items have the id {item}. Give an id from the `item` "
+                f"{self.path}: {len(rows)} items have the id {item}. Give an id from the `item` "
                 f"table, and its section if need be ({', '.join(self.profiles)})."
             )
-        if not self._rivalled(least)[found.index[0]]:
+        if not self._rivalled(least)[rows.index[0]]:
             raise AlhelpersError(
-                f"{self.path}: item {item} has no rivals to rank ({found['status'].item()}). "
+                f"{self.path}: item {item} has no rivals to rank ({rows['status'].item()}). "
                 f"Give a forest, or an item with {least} to {MAX_PARSES} listed parses."
             )
-        return int(found.index[0])
+        return int(matching.index[0])
 
     def check_outside(self, path: Path) -> None:
         writing.check_outside(path, self.profiles.values())
@@ -176,8 +176,8 @@ def of_profiles(path: str | Path, profiles: list[Profile], given: Types | None =
     if not rows:
         raise AlhelpersError(f"{profiles[0].file('item')}: there is no item. {RESTORE}")
     forests = tuple(name for name, section in sections.items() if section.forest)
-    found = {p.name: p.types or given for p in profiles if p.name in forests}
-    types = {name: own for name, own in found.items() if own}
+    by_section = {p.name: p.types or given for p in profiles if p.name in forests}
+    types = {name: known for name, known in by_section.items() if known}
     for name in types:
         sections[name].missing.discard(TYPES)
     items = pd.DataFrame(rows).sort_values(["id", "section"], ignore_index=True)

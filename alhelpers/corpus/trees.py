@@ -65,8 +65,8 @@ def find(wanted: Tree, derivations: Sequence[Tree]) -> int | None:
     def misfit(k: int) -> tuple[bool, bool]:
         return spans(derivations[k]) != spans(wanted), derivations[k].label != wanted.label
 
-    own = shape(wanted)
-    matches = [k for k, tree in enumerate(derivations) if shape(tree) == own]
+    its_shape = shape(wanted)
+    matches = [k for k, tree in enumerate(derivations) if shape(tree) == its_shape]
     return min(matches, key=misfit, default=None)
 
 

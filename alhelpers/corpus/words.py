@@ -35,8 +35,8 @@ class Words:
             assert isinstance(tree, Tree) and isinstance(source, str)
             leaves = tree.leaves()
             if any(_key(leaf) not in self._of for leaf in leaves):
-                for leaf, own in zip(leaves, characters(leaves, text, source), strict=True):
-                    word = _Word(text[own[0] : own[1]], own[0]) if own else _Word(leaf.form, -1)
+                for leaf, span in zip(leaves, characters(leaves, text, source), strict=True):
+                    word = _Word(text[span[0] : span[1]], span[0]) if span else _Word(leaf.form, -1)
                     self._of.setdefault(_key(leaf), word)
         at: dict[int, _Word] = {}  # by chart vertex, from the narrowest leaves
         for (start, end, _), word in sorted(self._of.items(), key=lambda x: (x[0][1] - x[0][0], x)):
@@ -55,13 +55,13 @@ class Words:
     @property
     def characters(self) -> tuple[Characters, ...]:
         """Of the word after each chart vertex. One that is not in the text has none."""
-        found, last = [], (0, 0)
+        spans, last = [], (0, 0)
         for place in range(max(self._at, default=-1) + 1):
             form, offset = self._at.get(place, ("", -1))
             if form:  # or else it is the rest of the word before
                 last = (offset, offset + len(form)) if offset >= 0 else (0, 0)
-            found.append(last)
-        return tuple(found)
+            spans.append(last)
+        return tuple(spans)
 
     def between(self, start: int, end: int) -> str:
         phrase, reached = "", None
@@ -102,32 +102,35 @@ def characters(leaves: Sequence[Tree], text: str, written: str = "") -> list[Cha
     if len(given) != len(leaves):
         given = [None] * len(leaves)
     # The pieces of a word that the grammar has split all keep the offsets of the whole.
-    found = list(given)
+    spans = list(given)
     for k, (one, other) in enumerate(pairwise(given)):
         if one and other and one[1] > other[0]:
-            found[k] = found[k + 1] = None
-    if not all(found):
+            spans[k] = spans[k + 1] = None
+    if not all(spans):
         spelt = _spelt([leaf.form for leaf in leaves], text)
-        found = [own or alike or all_ for own, alike, all_ in zip(found, spelt, given, strict=True)]
+        spans = [
+            offsets or alike or all_
+            for offsets, alike, all_ in zip(spans, spelt, given, strict=True)
+        ]
     # One leaf between two that were found, such as a number's placeholder, has what lies between.
-    bounds = [(0, 0), *found, (len(text), len(text))]
-    for k, (before, own, after) in enumerate(zip(bounds, found, bounds[2:], strict=False)):
-        if before and after and not own and len(found) > 1:
-            found[k] = _stripped(text, before[1], after[0])
+    bounds = [(0, 0), *spans, (len(text), len(text))]
+    for k, (before, span, after) in enumerate(zip(bounds, spans, bounds[2:], strict=False)):
+        if before and after and not span and len(spans) > 1:
+            spans[k] = _stripped(text, before[1], after[0])
     # A token that the grammar has rewritten can end too early.
-    for k, (own, after) in enumerate(pairwise([*found, bounds[-1]])):
-        if own and after and (rest := re.match(r"\w+", text[own[1] : after[0]])):
-            found[k] = own[0], own[1] + rest.end()
-    return found
+    for k, (span, after) in enumerate(pairwise([*spans, bounds[-1]])):
+        if span and after and (rest := re.match(r"\w+", text[span[1] : after[0]])):
+            spans[k] = span[0], span[1] + rest.end()
+    return spans
 
 
 def _offsets(written: str, text: str) -> list[Characters | None]:
-    found = []
+    spans = []
     for leaf in read_udf(unescape(written)).preterminals():
         tokens = " ".join(token.tfs for word in leaf.daughters for token in word.tokens)
         ends = list(map(int, _OFFSET.findall(tokens)))
-        found.append(_stripped(text, min(ends, default=0), max(ends, default=0)))
-    return found
+        spans.append(_stripped(text, min(ends, default=0), max(ends, default=0)))
+    return spans
 
 
 def _spelt(forms: list[str], text: str) -> list[Characters | None]:
@@ -136,11 +139,11 @@ def _spelt(forms: list[str], text: str) -> list[Characters | None]:
     forms = ["".join(form.split()) for form in forms]
     ours, theirs = [c.lower() for c in "".join(forms)], [text[at].lower() for at in places]
     blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
-    found: list[Characters | None] = []
+    spans: list[Characters | None] = []
     for start, end in pairwise([0, *accumulate(map(len, forms))]):
         shifts = [b - a for a, b, size in blocks if a <= start < end <= a + size]
-        found.append(next(((places[start + s], places[end + s - 1] + 1) for s in shifts), None))
-    return found
+        spans.append(next(((places[start + s], places[end + s - 1] + 1) for s in shifts), None))
+    return spans
 
 
 def _stripped(text: str, start: int, end: int) -> Characters | None:

@@ -53,23 +53,26 @@ def three_way(base: str, ours: list[str], theirs: list[str]) -> str:
     """
     if not any(ours):
         base = ""  # the source never had what the copy began with
-    since = theirs[theirs.index(base) :] if base and base in theirs else theirs
-    they_passed = bool(ours[-1]) and ours[-1] in since
-    if theirs[-1] == ours[-1] or (theirs[-1] == base and not they_passed):
+    our_last, their_last = ours[-1], theirs[-1]
+    since_base = theirs[theirs.index(base) :] if base and base in theirs else theirs
+    they_saw_ours = bool(our_last) and our_last in since_base
+    if their_last == our_last or (their_last == base and not they_saw_ours):
         return ""
-    if theirs[-1] and theirs[-1] in ours:
+    if their_last and their_last in ours:
         # We have had it. That is settled only if ours is a later save, and not one that came back.
-        later = bool(ours[-1]) and ours.index(theirs[-1]) < ours.index(ours[-1])
-        return "" if later and not they_passed else BOTH
-    return TAKEN if they_passed or ours[-1] == base else BOTH
+        ours_is_later = bool(our_last) and ours.index(their_last) < ours.index(our_last)
+        return "" if ours_is_later and not they_saw_ours else BOTH
+    return TAKEN if they_saw_ours or our_last == base else BOTH
 
 
 def histories(treebank: Treebank) -> Histories:
-    found = {
+    by_section = {
         name: saves.histories(profile, name in treebank.forests)
         for name, profile in treebank.profiles.items()
     }
-    return {i.Index: found[i.section].get(i.parse_id, [OPEN]) for i in treebank.items.itertuples()}
+    return {
+        i.Index: by_section[i.section].get(i.parse_id, [OPEN]) for i in treebank.items.itertuples()
+    }
 
 
 def verdicts(treebank: Treebank, latest: Mapping[int, Save]) -> dict[int, Verdict]:
@@ -85,17 +88,21 @@ def changes(ours: Treebank, known: Histories, theirs: Treebank) -> Iterator[Chan
     touched: dict[int, tuple[Any, str]] = {}
     for item in theirs.items.itertuples():
         label, base = item.Index, origins[item.section][1].get(str(item.parse_id), "")
-        own, other = (_digests(side) for side in (known.get(homes[label], [OPEN]), saved[label]))
+        our_digests, their_digests = (
+            _digests(side) for side in (known.get(homes[label], [OPEN]), saved[label])
+        )
         # Unless the parses are the same, equal result-ids may mean different trees.
         same = homes[label] < 0 or item.section in theirs.forests
         same = same or theirs.digests[item.section] in ours.digests.values()
-        if three_way(base, own, other) or not (same or other[-1] in ("", base)):
+        if three_way(base, our_digests, their_digests) or not (
+            same or their_digests[-1] in ("", base)
+        ):
             touched[label] = item, base
     given = _preferred(theirs, {label: saved[label] for label in touched})
-    found = _in_ours(ours, homes, given)
+    in_ours = _in_ours(ours, homes, given)
     for label, (item, base) in touched.items():
         home, last = homes[label], saved[label][-1]
-        ours_too = [_renumbered(save, found[label]) for save in saved[label]]
+        ours_too = [_renumbered(save, in_ours[label]) for save in saved[label]]
         history = [
             new.digest if new else f"other {save.digest}"
             for save, new in zip(saved[label], ours_too, strict=True)
@@ -105,7 +112,7 @@ def changes(ours: Treebank, known: Histories, theirs: Treebank) -> Iterator[Chan
         base = dict(zip(_digests(saved[label]), history, strict=True)).get(base, base)
         if outcome := three_way(base, _digests(known.get(home, [OPEN])), history):
             if home >= 0 and ours_too[-1]:
-                verdict = _verdict(ours_too[-1], {r.id: r for r in found[label].values()})
+                verdict = _verdict(ours_too[-1], {r.id: r for r in in_ours[label].values()})
             else:
                 outcome, verdict = NO_TREE if home >= 0 else NO_ITEM, _verdict(last, given[label])
             yield Change(item, home, outcome, verdict, history, origins[item.section][0])
@@ -146,7 +153,7 @@ def _homes(ours: Treebank, theirs: Treebank) -> dict[int, int]:
 def _preferred(treebank: Treebank, saved: Histories) -> dict[int, dict[int, Result]]:
     """By row label and result-id, the parses that these saves prefer. In a forest, the last's."""
     items = treebank.items.loc[list(saved)]
-    found = {
+    preferred = {
         label: {
             (k := saves.number(record, "result-id")): Result(k, record["derivation"], "", "")
             for record in history[-1].result
@@ -155,15 +162,15 @@ def _preferred(treebank: Treebank, saved: Histories) -> dict[int, dict[int, Resu
     }
     for label, results in treebank.results(items[~items["section"].isin(treebank.forests)]):
         wanted = {k for save in saved[label] for k in save.preferred}
-        found[label] = {result.id: result for result in results if result.id in wanted}
-    return found
+        preferred[label] = {result.id: result for result in results if result.id in wanted}
+    return preferred
 
 
 def _in_ours(
     ours: Treebank, homes: Mapping[int, int], given: Mapping[int, dict[int, Result]]
 ) -> dict[int, dict[int, Result]]:
     """As `given`, but with our result for each of their result-ids, where we have that tree."""
-    found: dict[int, dict[int, Result]] = {label: {} for label in given}
+    matched: dict[int, dict[int, Result]] = {label: {} for label in given}
     wanted = pd.Series({label: homes[label] for label in given if given[label]}, dtype=int)
     asking = wanted[wanted >= 0].groupby(wanted).groups  # their labels, by ours
     items = ours.items.loc[list(asking)]
@@ -172,18 +179,18 @@ def _in_ours(
         for label in asking[home]:
             for k, result in given[label].items():
                 if result in results:
-                    found[label][k] = result
+                    matched[label][k] = result
                 elif (place := _place(result, parses)) is not None:
-                    found[label][k] = results[place]
+                    matched[label][k] = results[place]
     for section, rows in items[items["section"].isin(ours.forests)].groupby("section"):
         labels = dict(zip(rows["parse_id"], rows.index, strict=True))
         for parse_id, forest in stream_forests(ours.profiles[str(section)], labels):
             for label in asking[labels[parse_id]]:
-                own = given[label].items()
-                found[label] = {
-                    k: result for k, result in own if forest.find(Parse(result).derivation)
+                theirs = given[label].items()
+                matched[label] = {
+                    k: result for k, result in theirs if forest.find(Parse(result).derivation)
                 }
-    return found
+    return matched
 
 
 def _place(wanted: Result, parses: list[Parse]) -> int | None:

@@ -13,7 +13,7 @@ Concerned = dict[tuple[str, str], Counter[str]]  # by view and feature, the word
 
 
 def concerned(parse: Parse, words: Words, text: str) -> Concerned:
-    found: Concerned = defaultdict(Counter)
+    counts: Concerned = defaultdict(Counter)
     tree = words.put_in(parse.derivation)
     views = {
         "ngram": _runs(tree, ""),
@@ -22,8 +22,8 @@ def concerned(parse: Parse, words: Words, text: str) -> Concerned:
     }
     for view, occurrences in views.items():
         for name, said in occurrences:
-            found[view, name][said] += 1
-    return found
+            counts[view, name][said] += 1
+    return counts
 
 
 def _third_view(parse: Parse, words: Words, text: str) -> Iterator[tuple[str, str]]:

@@ -40,8 +40,8 @@ class Explanation:
         names = [f"parse {result}" for result in drawn["result"]]
         whose = [" (the annotator's)" if preferred else "" for preferred in drawn["preferred"]]
         trees = "".join(
-            f"<p><b>{name.capitalize()}{own}</b></p>{draw(tree, marked)}"
-            for name, own, tree in zip(names, whose, self.trees, strict=True)
+            f"<p><b>{name.capitalize()}{side}</b></p>{draw(tree, marked)}"
+            for name, side, tree in zip(names, whose, self.trees, strict=True)
         )
         reasons = _reasons(names[0], names[1] + whose[1], self.features)
         if self.against_preferred is not None:

@@ -80,20 +80,20 @@ class Glosses:
         """One for each option. No two have the same summary and codes."""
         over = [self.narrowing.over(choice[:2], option) for option in choice.options]
         analyses = [set(option.has) for option in choice.options if option.has]
-        phrases = sum(bool(own[0]) for own in over)
+        phrases = sum(bool(chains[0]) for chains in over)
         shared = set.intersection(*analyses) if len(analyses) == phrases > 1 else set()
-        lemmas = {own[0][-1].form.lower() for own in over if own[0]} - {""}
+        lemmas = {chains[0][-1].form.lower() for chains in over if chains[0]} - {""}
         glosses = []
-        for option, own in zip(choice.options, over, strict=True):
-            order = [name for node in own[0] for name in (node.label, node.entry)]
+        for option, chains in zip(choice.options, over, strict=True):
+            order = [name for node in chains[0] for name in (node.label, node.entry)]
             names = [d.name for d in option.has if d not in shared]
             names.sort(key=lambda name: order.index(name) if name in order else len(order))
             best = self.parses[option.parses[0] if len(option.parses) else 0]
-            summary = self._summary(choice, best, own, len(lemmas) > 1)
+            summary = self._summary(choice, best, chains, len(lemmas) > 1)
             for name in (name for name in names if "@" in name):
                 summary += f", built in the order {', '.join(name.split('@')[::-1])}"
-            if own[0] and not names:  # its rivals have a rule more
-                summary, names = f"{summary}, with no further rule", [own[0][0].label]
+            if chains[0] and not names:  # its rivals have a rule more
+                summary, names = f"{summary}, with no further rule", [chains[0][0].label]
             codes = [self.legend.code(name) for name in names if "@" not in name]
             glosses.append(Gloss(summary, codes, self._meaning(option)))
         return glosses
@@ -124,12 +124,12 @@ class Glosses:
         """The dependencies that hold in just those remaining parses that have this option."""
         if not self._holders:
             return []
-        remaining, own = (
+        remaining, with_option = (
             as_set(self._flags(self.narrowing.remaining)),
             as_set(self._flags(option.parses)),
         )
-        found = [d for d, holders in self._holders.items() if holders & remaining == own]
-        return sorted(found, key=lambda d: (-d[0].startswith("_") - d[2].startswith("_"), d))
+        telling = [d for d, holders in self._holders.items() if holders & remaining == with_option]
+        return sorted(telling, key=lambda d: (-d[0].startswith("_") - d[2].startswith("_"), d))
 
     def _flags(self, parses: np.ndarray) -> np.ndarray:
         return np.bincount(parses, minlength=len(self.parses)) > 0

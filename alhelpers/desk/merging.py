@@ -91,50 +91,70 @@ def merge(
     theirs = of_profiles(places[0], named(sorted(folders)))
     for place in places:
         replace(theirs, path=place).check_new(out)
-    known = changes.histories(ours)
-    items: dict[tuple, list[Change]] = defaultdict(list)
-    for change in changes.changes(ours, known, theirs):
-        items[change.item.id, change.home, change.item.text].append(change)
-    standing = changes.verdicts(ours, {home: known[home][-1] for _, home, _ in items if home >= 0})
-
-    added: dict[str, dict[int, list[Save]]] = {name: {} for name in ours.profiles}
-    unsettled: dict[str, set[int]] = defaultdict(set)
-    rows, agreements, carried = [], [], 0
-    for (item, home, text), own in sorted(items.items()):
-        own.sort(key=lambda change: (change.outcome != TAKEN, change.history[-1]))
-        last = [change for change in own if not any(other.replaces(change) for other in own)]
-        was = standing.get(home, Verdict(OPEN, []))
-        agreements += _agreement(was, last)
-        # A change gives way to another's correction of it only if that correction is taken.
-        own = last if _outcome(was, last) == TAKEN else own
-        if not (outcome := _outcome(was, own)):
-            continue
-        section = min(change.item.section for change in own)
-        if home >= 0:
-            section, parse_id = ours.items.loc[home, ["section", "parse_id"]]
-            if new := _new_saves(known[home], own, outcome):
-                added[section][int(parse_id)] = new
-            kept = own[0].verdict.save.decision
-            if outcome == NO_TREE and section in ours.forests and kept and not was.save.digest:
-                added[section][int(parse_id)] = [OPEN._replace(decision=kept)]
-                carried += 1
-        for change in own if outcome != TAKEN else ():
-            unsettled[change.item.section].add(item)
-        said, *others = _say([was, *(change.verdict for change in own)], text)
-        rows.append((section, item, text, outcome, said, "\n".join(sorted(set(others)))))
-
-    table = pd.DataFrame(rows, columns=_COLUMNS)
-    merged = Merge(out, table, len(agreements), sum(agreements), tuple(places), carried)
+    settled = _Settlement(ours, theirs)
+    table, agreements = pd.DataFrame(settled.rows, columns=_COLUMNS), settled.agreements
+    merged = Merge(out, table, len(agreements), sum(agreements), tuple(places), settled.carried)
     with replacing(out) as draft:
         for name, profile in ours.profiles.items():
             place = writing.place(draft, profile, ours.profiles.values())
-            forms.write(profile, name in ours.forests, added[name], form, place)
-        for name, ids in unsettled.items():
+            forms.write(profile, name in ours.forests, settled.added[name], form, place)
+        for name, ids in settled.conflicts.items():
             saves.copy_items(theirs.profiles[name], ids, draft / CONFLICTS / name)
-        if unsettled:
+        if settled.conflicts:
             (draft / CONFLICTS / OUTPUT).touch()
             write_csv(merged.conflicts, draft / CONFLICTS / "conflicts.csv", "utf-8-sig")
     return merged
+
+
+class _Settlement:
+    """What comes of each item that the annotated side has changed. Nothing is written yet."""
+
+    def __init__(self, ours: Treebank, theirs: Treebank):
+        self._ours, self._histories = ours, changes.histories(ours)
+        self.added: dict[str, dict[int, list[Save]]] = {name: {} for name in ours.profiles}
+        self.conflicts: dict[str, set[int]] = defaultdict(set)  # item ids, by their section
+        self.rows: list[tuple] = []  # of `Merge.table`
+        self.agreements: list[bool] = []
+        self.carried = 0
+        by_item: dict[tuple, list[Change]] = defaultdict(list)
+        for change in changes.changes(ours, self._histories, theirs):
+            by_item[change.item.id, change.home, change.item.text].append(change)
+        latest = {home: self._histories[home][-1] for _, home, _ in by_item if home >= 0}
+        standing = changes.verdicts(ours, latest)
+        for (_, home, _), changed in sorted(by_item.items()):
+            self._settle(standing.get(home, Verdict(OPEN, [])), changed)
+
+    def _settle(self, was: Verdict, changed: list[Change]) -> None:
+        changed = sorted(changed, key=lambda change: (change.outcome != TAKEN, change.history[-1]))
+        final = [one for one in changed if not any(other.replaces(one) for other in changed)]
+        self.agreements += _agreement(was, final)
+        # A change gives way to another's correction of it only if that correction is taken.
+        if _outcome(was, final) == TAKEN:
+            changed = final
+        if not (outcome := _outcome(was, changed)):
+            return
+        item, home = changed[0].item, changed[0].home
+        section = min(change.item.section for change in changed)
+        if home >= 0:
+            section = self._ours.items.at[home, "section"]
+            self._add_saves(was, changed, outcome)
+        if outcome != TAKEN:
+            for change in changed:
+                self.conflicts[change.item.section].add(item.id)
+        said, *others = _say([was, *(change.verdict for change in changed)], item.text)
+        annotated = "\n".join(sorted(set(others)))
+        self.rows.append((section, item.id, item.text, outcome, said, annotated))
+
+    def _add_saves(self, was: Verdict, changed: list[Change], outcome: str) -> None:
+        home, decisions = changed[0].home, changed[0].verdict.save.decision
+        section, parse_id = self._ours.items.loc[home, ["section", "parse_id"]]
+        new = _new_saves(self._histories[home], changed, outcome)
+        is_open_forest = section in self._ours.forests and not was.save.digest
+        if outcome == NO_TREE and is_open_forest and decisions:
+            new = [OPEN._replace(decision=decisions)]
+            self.carried += 1
+        if new:
+            self.added[section][int(parse_id)] = new
 
 
 def _places(ours: Treebank, annotated: Iterable[str | Path]) -> list[Path]:
@@ -159,9 +179,9 @@ def _places(ours: Treebank, annotated: Iterable[str | Path]) -> list[Path]:
     return sorted(places)
 
 
-def _outcome(was: Verdict, own: list[Change]) -> str:
+def _outcome(was: Verdict, changed: list[Change]) -> str:
     """Of all the changes to one item, together."""
-    outcomes, choices = {c.outcome for c in own}, {c.verdict.choice for c in own}
+    outcomes, choices = {c.outcome for c in changed}, {c.verdict.choice for c in changed}
     for outcome in NO_ITEM, NO_TREE:
         if outcome in outcomes:
             return outcome
@@ -172,10 +192,10 @@ def _outcome(was: Verdict, own: list[Change]) -> str:
     return "" if choices == {was.choice} else BOTH
 
 
-def _agreement(was: Verdict, own: list[Change]) -> list[bool]:
+def _agreement(was: Verdict, changed: list[Change]) -> list[bool]:
     """Whether the item's annotators agree, if it has several. A correction is no second opinion."""
-    opinions = {(c.copy, c.history[-1]): c.verdict for c in own if c.verdict.save.digest}
-    corrected = any(c.outcome == TAKEN or was.save.digest in c.history for c in own)
+    opinions = {(c.copy, c.history[-1]): c.verdict for c in changed if c.verdict.save.digest}
+    corrected = any(c.outcome == TAKEN or was.save.digest in c.history for c in changed)
     if was.save.digest and not corrected:
         opinions["source", ""] = was
     if len(opinions) < 2:
@@ -183,12 +203,12 @@ def _agreement(was: Verdict, own: list[Change]) -> list[bool]:
     return [len({verdict.choice for verdict in opinions.values()}) == 1]
 
 
-def _new_saves(history: list[Save], own: list[Change], outcome: str) -> list[Save]:
+def _new_saves(history: list[Save], changed: list[Change], outcome: str) -> list[Save]:
     """A conflict's other saves join the history, so that a later save is seen to settle it."""
     if outcome == TAKEN:
-        return [own[0].verdict.save]
+        return [changed[0].verdict.save]
     had = {"", *(save.digest for save in history)}
-    fitting = {c.history[-1]: c.verdict.save for c in own if c.outcome in (TAKEN, BOTH)}
+    fitting = {c.history[-1]: c.verdict.save for c in changed if c.outcome in (TAKEN, BOTH)}
     new = [save for digest, save in sorted(fitting.items()) if digest not in had]
     return [*new, history[-1]] if new else []
 
@@ -196,18 +216,20 @@ def _new_saves(history: list[Save], own: list[Change], outcome: str) -> list[Sav
 def _say(verdicts: list[Verdict], text: str) -> list[str]:
     """What each is, who gave it and when, and what its tree has that another of them lacks."""
     parses = [verdict.parses[0] for verdict in verdicts if verdict.parses]
-    found = []
+    differences = []
     if len(parses) > 1:
-        found = contrasts([p.derivation for p in parses], Words.of(parses, text))
+        differences = contrasts([p.derivation for p in parses], Words.of(parses, text))
     lines = []
-    for save, own in verdicts:
+    for save, preferred in verdicts:
         if not save.preferred:
             chosen = {REJECTED: "rejected"}.get(save.active, "unfinished")
         else:
             chosen = "a tree" if save.result else f"result {', '.join(map(str, save.preferred))}"
         who = [unescape(save.tree[0].get(column, "")) for column in ("t-author", "t-end")]
         line = ", ".join(filter(None, [chosen, *who])) if save.digest else "not annotated"
-        if own and found:
-            line += f", with {spell_out(found, parses.index(own[0])) or 'none of those'}"
+        if preferred and differences:
+            line += (
+                f", with {spell_out(differences, parses.index(preferred[0])) or 'none of those'}"
+            )
         lines.append(line)
     return lines

@@ -84,16 +84,16 @@ class Origin:
             return "its sentences differ"
         if self.parses not in ("", _parses(profiles)) and not copy.forests:
             return "it was parsed again"
-        own = {key(p, copy.profiles.values()): p for p in copy.profiles.values()}
+        by_key = {key(p, copy.profiles.values()): p for p in copy.profiles.values()}
         changed = 0
         for profile in profiles:
-            if (section := key(profile, profiles)) not in own:
+            if (section := key(profile, profiles)) not in by_key:
                 return "its sections differ"
             read_annotations(profile)  # for its checks
-            forest = own[section].name in copy.forests
+            forest = by_key[section].name in copy.forests
             now = set(_digests(profile, forest).items())
             if self.base is None:
-                saves = read_saves(own[section], forest)
+                saves = read_saves(by_key[section], forest)
                 differ = now - {(str(p), save.digest) for p in saves for save in saves[p]}
             else:
                 differ = now ^ set(self.base[section].items())

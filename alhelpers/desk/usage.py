@@ -29,7 +29,7 @@ Usage = Mapping[str, list[Example]]  # by name, the best first
 
 
 def in_sentence(tree: Tree, words: Words, text: str) -> Usage:
-    found = defaultdict(list)
+    by_name = defaultdict(list)
     length = len(tree.leaves())
     for node in tree.nodes():
         before, _, after = (side.split() for side in words.around(node.start, node.end))
@@ -40,8 +40,8 @@ def in_sentence(tree: Tree, words: Words, text: str) -> Usage:
         parts = tuple(words.between(part.start, part.end) for part in node.children or [node])
         bulk = max(len(node.leaves()), 3), max(length, 4)
         for name in {node.label, node.entry} - {""}:
-            found[name].append(Example(bulk, text, " ".join(before), parts, " ".join(after)))
-    return found
+            by_name[name].append(Example(bulk, text, " ".join(before), parts, " ".join(after)))
+    return by_name
 
 
 def in_treebank(treebank: Treebank) -> Usage:
@@ -52,16 +52,16 @@ def in_treebank(treebank: Treebank) -> Usage:
 
 def joined(usages: Iterable[Usage]) -> Usage:
     """The best few of each name, all with different words."""
-    found: dict[str, list[Example]] = defaultdict(list)
+    by_name: dict[str, list[Example]] = defaultdict(list)
     for usage in usages:
         for name, examples in usage.items():
-            found[name] += examples
-    for name, examples in found.items():
+            by_name[name] += examples
+    for name, examples in by_name.items():
         distinct: dict[str, Example] = {}
         for example in sorted(examples):
             distinct.setdefault(" ".join(example.parts).lower(), example)
-        found[name] = list(distinct.values())[:_KEPT]
-    return dict(found)
+        by_name[name] = list(distinct.values())[:_KEPT]
+    return dict(by_name)
 
 
 def _in_section(treebank: Treebank, rows: pd.DataFrame) -> Usage:

@@ -180,7 +180,9 @@ def _lines(records: Iterable[list[str]]) -> bytes:
 
 def _without(profile: Profile, table: str, parse_id: int) -> bytes:
     column = profile.columns(table).index("parse-id")
-    return _lines(own for _, own in profile.records(table) if int(own[column] or -1) != parse_id)
+    return _lines(
+        fields for _, fields in profile.records(table) if int(fields[column] or -1) != parse_id
+    )
 
 
 def _create(source: Path, path: Path) -> None:

@@ -62,15 +62,15 @@ class Encoder:
             )
         name = DEFAULT if name == "default" else name
         if (folder := Path(name).expanduser()).is_dir():
-            found = cls(str(folder.resolve()), _digest(folder))
+            encoder = cls(str(folder.resolve()), _digest(folder))
         else:
-            found = cls(str(name), _commit(str(name), revision))
-        if revision not in ("", found.revision):
+            encoder = cls(str(name), _commit(str(name), revision))
+        if revision not in ("", encoder.revision):
             raise AlhelpersError(
                 f"{name}: its files are not those that the ranker was trained with. Restore them, "
                 "or train again."
             )
-        return found
+        return encoder
 
     def load(self) -> None:
         """Now, and not when it is first needed. That downloads it, if need be."""
@@ -118,8 +118,11 @@ class Encoder:
                 states = model(**batch.to(model.device), output_hidden_states=True).hidden_states
                 means = torch.stack(states[layers]).mean(0).float().cpu().numpy()
             for k, vectors in enumerate(means, start):
-                text, own = windows["overflow_to_sample_mapping"][k], windows["offset_mapping"][k]
-                words, spans = np.reshape(texts[text][1], (-1, 2)), np.reshape(own, (-1, 2))
+                text, offsets = (
+                    windows["overflow_to_sample_mapping"][k],
+                    windows["offset_mapping"][k],
+                )
+                words, spans = np.reshape(texts[text][1], (-1, 2)), np.reshape(offsets, (-1, 2))
                 inside = np.minimum(words[:, 1:], spans[:, 1]) > np.maximum(
                     words[:, :1], spans[:, 0]
                 )

@@ -72,9 +72,9 @@ def outside(graph: Hypergraph, shares: ndarray) -> ndarray:
     reached[roots] = 1.0
     for node in range(len(reached) - 1, -1, -1):
         for edge in range(np.uint32(first_edge[node]), np.uint32(first_edge[node + 1])):
-            marginals[edge] = own = reached[node] * shares[edge]
+            marginals[edge] = marginal = reached[node] * shares[edge]
             for k in range(np.uint32(first_tail[edge]), np.uint32(first_tail[edge + 1])):
-                reached[np.uint32(tails[k])] += own
+                reached[np.uint32(tails[k])] += marginal
     return marginals
 
 

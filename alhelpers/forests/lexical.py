@@ -24,7 +24,7 @@ def by_node(derivation: Tree) -> list[tuple[Sequence[Tree], list[str]]]:
     """The features, each with the nodes that it is about."""
     leaves = derivation.leaves()
     words = ["<s>", *(leaf.form.lower() for leaf in leaves), "</s>"]
-    found: list[tuple[Sequence[Tree], list[str]]] = [
+    features: list[tuple[Sequence[Tree], list[str]]] = [
         ([leaf], [f"word: {leaf.form.lower()} as {leaf.entry}"]) for leaf in leaves
     ]
 
@@ -35,22 +35,22 @@ def by_node(derivation: Tree) -> list[tuple[Sequence[Tree], list[str]]]:
         rule, heads, last = node.label, [], first - 1
         for place, child in enumerate(node.children):
             if place == 1:
-                found.append((node.children, at_joint(rule, words[last], words[last + 1])))
+                features.append((node.children, at_joint(rule, words[last], words[last + 1])))
             head, last = visit(child, last + 1)
             heads.append(head)
         head = heads.pop(_head_place(rule))
         if not heads:
-            found.append(([node], [f"dep: {rule} over {head.entry}"]))
+            features.append(([node], [f"dep: {rule} over {head.entry}"]))
         for other in heads:
             distance = min(abs(head.start - other.start), _FAR)
-            found.append(([head, other], _dependency(head.entry, rule, other.entry, distance)))
+            features.append(([head, other], _dependency(head.entry, rule, other.entry, distance)))
         if node.start >= 0:
             edges = words[first - 1], words[first], words[last], words[last + 1]
-            found.append(([node], at_edges(rule, *edges, min(last - first, _FAR))))
+            features.append(([node], at_edges(rule, *edges, min(last - first, _FAR))))
         return head, last
 
     top, _ = visit(derivation, 1)
-    return [*found, ([top], [f"dep: top {top.entry}"])]
+    return [*features, ([top], [f"dep: top {top.entry}"])]
 
 
 @remembered

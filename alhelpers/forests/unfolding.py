@@ -121,26 +121,26 @@ class Unfolded:
             (start < left) & (left < end) & (end < right)
         )
         wider = (left <= start) & (end <= right) & ~same
-        whole = np.array([bool(own.entry) for own in self.chains])[chain]
+        whole = np.array([bool(each.entry) for each in self.chains])[chain]
         broken = whole | ((start < splits) & (splits < end)).any(axis=1)
         return ~((same & ~has) | crosses | (wider & broken))
 
     def of_tree(self, tree: Tree) -> np.ndarray:
         """The sites of one of its trees. No other tree has those alone."""
-        own, pending = set(), [tree]
+        sites, pending = set(), [tree]
         while pending:
             nodes = [pending.pop()]
             while len(nodes[-1].children) == 1 and nodes[-1].start >= 0:
                 nodes += nodes[-1].children
             chain = tuple(node.entry or node.label for node in nodes)
-            own.add((chain, nodes[0].start, nodes[0].end))
+            sites.add((chain, nodes[0].start, nodes[0].end))
             pending += nodes[-1].children
-        names = {chain for chain, _, _ in own}
-        found = np.array([chain.untyped in names for chain in self.chains])[self.spans[:, 0]]
-        for k in np.flatnonzero(found):
+        names = {chain for chain, _, _ in sites}
+        in_tree = np.array([chain.untyped in names for chain in self.chains])[self.spans[:, 0]]
+        for k in np.flatnonzero(in_tree):
             chain, start, end = self.spans[k, :3].tolist()
-            found[k] = (self.chains[chain].untyped, start, end) in own
-        return found
+            in_tree[k] = (self.chains[chain].untyped, start, end) in sites
+        return in_tree
 
     def tree(self, path: Sequence[int]) -> Tree:
         """From its hyperedges in preorder."""
@@ -176,7 +176,7 @@ class _Growing:
     def finished(self) -> tuple[Hypergraph, np.ndarray]:
         first_tail, root = np.append(0, np.cumsum(self.arity)), len(self.first_edge) - 1
         arrays = np.append(0, self.first_edge), first_tail, self.tails, [root]
-        return Hypergraph(*(np.array(own, np.int32) for own in arrays)), np.array(self.site)
+        return Hypergraph(*(np.array(values, np.int32) for values in arrays)), np.array(self.site)
 
 
 class _Unfolding:
@@ -191,27 +191,27 @@ class _Unfolding:
         """Those that an edge or its alternates head, each with the daughters that it ends in."""
         edge = self.forest.edges[key]
         label = edge.label.lower()
-        found: list[tuple[Chain, tuple[int, ...]]]
+        chains: list[tuple[Chain, tuple[int, ...]]]
         if edge.kind == ENTRY_EDGE:
-            entry, _, own = label.partition("@")
+            entry, _, kind = label.partition("@")
             if self.types is not None:
-                own = self.types.get(entry, "").lower()
-            found = [(Chain((own or entry,), entry, self.forest.form(edge)), ())]
+                kind = self.types.get(entry, "").lower()
+            chains = [(Chain((kind or entry,), entry, self.forest.form(edge)), ())]
         elif len(edge.daughters) == 1:
             lower = self.chains_from(edge.daughters[0])
-            found = [(Chain((label, *c.labels), c.entry, c.form), below) for c, below in lower]
+            chains = [(Chain((label, *c.labels), c.entry, c.form), below) for c, below in lower]
         else:
-            found = [(Chain((label,)), edge.daughters)]
-        found += (own for other in edge.alternates for own in self.chains_from(other))
-        return found
+            chains = [(Chain((label,)), edge.daughters)]
+        chains += (each for other in edge.alternates for each in self.chains_from(other))
+        return chains
 
     def by_label(self, key: int) -> dict[str, list[_Way]]:
-        found, edges = defaultdict(list), self.forest.edges
+        ways, edges = defaultdict(list), self.forest.edges
         for chain, daughters in self.chains_from(key):
             splits = (edges[daughter].start for daughter in daughters[1:])
             site = self.sites[self.chains[chain], edges[key].start, edges[key].end, *splits]
-            found[chain.labels[0]].append((chain, daughters, site))
-        return found
+            ways[chain.labels[0]].append((chain, daughters, site))
+        return ways
 
     def node(self, key: int, label: str, above: tuple[str, str]) -> int:
         return self.add(self.hyperedges_of(key, label, above[1]), above)
@@ -228,20 +228,22 @@ class _Unfolding:
                 above = (parent, *chain.labels)[-2], chain.labels[-1]
             _check(len(sites) + prod(len(self.by_label(key)) for key in daughters))
             for labels in product(*map(self.by_label, daughters)):
-                tails.extend(self.node(*own, above) for own in zip(daughters, labels, strict=True))
+                tails.extend(
+                    self.node(*daughter, above) for daughter in zip(daughters, labels, strict=True)
+                )
                 kind.append(kinds[chain, labels])
                 arity.append(len(labels))
                 sites.append(site)
         return list(kinds), kind, arity, tails, sites
 
     def add(self, hyperedges: tuple, above: tuple[str, str]) -> int:
-        kinds, kind, *own = hyperedges
+        kinds, kind, *arrays = hyperedges
         numbers = [self.configurations[Configuration(above, *each)] for each in kinds]
         self.configuration.extend([numbers[k] for k in kind])
-        return self.fine.add(*own)
+        return self.fine.add(*arrays)
 
     def coarse_node(self, key: int) -> int:
-        return self.add_coarse([way for own in self.by_label(key).values() for way in own])
+        return self.add_coarse([way for ways in self.by_label(key).values() for way in ways])
 
     def add_coarse(self, ways: Sequence[_Way]) -> int:
         tails = [self.coarse_node(key) for _, daughters, _ in ways for key in daughters]
@@ -262,7 +264,7 @@ def unfold(
     work.add_coarse(roots)
     work.add(work.hyperedges(roots, ""), ("", ""))
     width = max(map(len, work.sites))
-    spans = np.array([(*own, *[-1] * (width - len(own))) for own in work.sites], np.int32)
+    spans = np.array([(*site, *[-1] * (width - len(site))) for site in work.sites], np.int32)
     graphs = *work.fine.finished(), work.coarse.finished()
     unfolded = Unfolded(*graphs, list(work.chains), spans, words, listed, forest.count)
     configurations, parts = list(work.configurations), np.array(work.configuration)

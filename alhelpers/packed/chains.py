@@ -66,8 +66,8 @@ def is_chain(matrix: Packed) -> bool:
     """Whether each candidate follows the one before it, and each pattern is one feature."""
     place = places_in(matrix.parses(matrix.rows))
     wanted = place, np.maximum(place - 1, 0), 2 * place, np.ones(len(matrix.column))
-    found = matrix.child, matrix.parent, matrix.edge, matrix.mass
-    return all(map(np.array_equal, wanted, found))
+    stored = matrix.child, matrix.parent, matrix.edge, matrix.mass
+    return all(map(np.array_equal, wanted, stored))
 
 
 def union(matrices: Sequence[Packed]) -> Packed:
@@ -81,15 +81,15 @@ def union(matrices: Sequence[Packed]) -> Packed:
     widths = each[:, :, PATTERN]
     earlier, columns = np.cumsum(widths, axis=0) - widths, 0
     shifted = []
-    for matrix, own, before in zip(matrices, each, earlier, strict=True):
-        term_pattern = matrix.term_pattern + np.repeat(before, own[:, TERM])[:, None]
+    for matrix, sizes, before in zip(matrices, each, earlier, strict=True):
+        term_pattern = matrix.term_pattern + np.repeat(before, sizes[:, TERM])[:, None]
         shifted.append(matrix._replace(column=matrix.column + columns, term_pattern=term_pattern))
         columns += len(matrix.size)
     for kind, names in {
         PATTERN: ("column", "mass", "bounds"),
         TERM: ("term_edge", "term_pattern", "term_count"),
     }.items():
-        owners = np.concatenate([np.repeat(rows, own[:, kind]) for own in each])
+        owners = np.concatenate([np.repeat(rows, sizes[:, kind]) for sizes in each])
         by_item = np.argsort(owners, kind="stable")
         for name in names:
             arrays[name] = np.concatenate([getattr(m, name) for m in shifted])[by_item]

@@ -114,7 +114,7 @@ def _count_all(
 
     parses = items["parses"]
     with tqdm(desc="features", total=int(parses.sum()), unit="parse", delay=2) as bar:
-        for chunk in parallel_map(_count_chunk, tasks(), jobs, shared=(feature_sets,)):
+        for chunk in parallel_map(partial(_count_chunk, feature_sets), tasks(), jobs):
             bar.update(int(parses[[label for label, _ in chunk]].sum()))
             yield from chunk
 

@@ -70,10 +70,10 @@ class Drawing:
     def _outline(self, node: Tree, rows: int) -> _Outline:
         """Sisters are pushed together until they touch in some row."""
         lengths = (_length(n[2]) * (_BOLD if n in self._named else 1) for n in self._names(node))
-        own = (_CHARACTER * max(lengths) + _GAP) / 2
+        reach = (_CHARACTER * max(lengths) + _GAP) / 2
         if not node.children:
-            half = np.array([own] + [_GAP / 2] * rows)
-            half[: len(self._names(node))] = own
+            half = np.array([reach] + [_GAP / 2] * rows)
+            half[: len(self._names(node))] = reach
             half[-1] = (1.3 * _CHARACTER * _length(node.form) + _GAP) / 2
             return _Outline(-half, half, [])
         below = [self._outline(child, rows - 1) for child in node.children]
@@ -82,15 +82,17 @@ class Drawing:
             places.append(places[-1] + (one.right - other.left).max())
         places = [x - places[-1] / 2 for x in places]
         left, right = below[0].left + places[0], below[-1].right + places[-1]
-        return _Outline(np.r_[-own, left], np.r_[own, right], list(zip(places, below, strict=True)))
+        return _Outline(
+            np.r_[-reach, left], np.r_[reach, right], list(zip(places, below, strict=True))
+        )
 
     def _place(
         self, node: Tree, outline: _Outline, x: float, y: float, above: Placed | None
     ) -> Iterator[Placed]:
         placed = Placed(self._names(node), node.form, x, y, above)
         yield placed
-        for child, (shift, own) in zip(node.children, outline.children, strict=True):
-            yield from self._place(child, own, x + shift, y + _ROW, placed)
+        for child, (shift, inner) in zip(node.children, outline.children, strict=True):
+            yield from self._place(child, inner, x + shift, y + _ROW, placed)
 
 
 def draw(tree: Tree, marked: Collection[Name] = ()) -> str:

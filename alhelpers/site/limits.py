@@ -45,7 +45,10 @@ def _read(file: Path) -> dict[str, Any]:
         described["limits"] = [described["limits"]]
     texts = [(key, described[key]) for key in _TEXTS if key in described]
     texts += [
-        (key, limit) for key, own in described.items() if isinstance(own, list) for limit in own
+        (key, limit)
+        for key, given in described.items()
+        if isinstance(given, list)
+        for limit in given
     ]
     for key, value in texts:
         if not isinstance(value, str):

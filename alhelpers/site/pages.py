@@ -81,10 +81,13 @@ def _write_report(
         "manual": f"../{MANUAL}/",
         "home": "index.html",
     }
-    own = list(notebooks)
-    for place, stem in reversed(list(enumerate(own))):  # the index marks the report as finished
+    in_turn = list(notebooks)
+    for place, stem in reversed(list(enumerate(in_turn))):  # the index marks the report as finished
         _attach(notebooks[stem], folder)
-        turns = {"previous": order[own[place - 1]], "next": order[own[(place + 1) % len(own)]]}
+        turns = {
+            "previous": order[in_turn[place - 1]],
+            "next": order[in_turn[(place + 1) % len(in_turn)]],
+        }
         same_page = {
             name: f"../{quote(name)}/{stem if stem in theirs else 'index'}.html"
             for name, theirs in reports.items()

@@ -14,22 +14,22 @@ from alhelpers.support import paths
 
 def default_corpora(files: str = "") -> list[Path]:
     """`data/redwoods` if it is there, and the published corpora. Failing all those, the demo."""
-    own = paths.project_root() / "data" / "redwoods"
-    found = [own] if own.is_dir() else []
+    redwoods = paths.project_root() / "data" / "redwoods"
+    present = [redwoods] if redwoods.is_dir() else []
     absent: list[str] = []
     for name in downloads.PUBLISHED:
         if absent and not downloads.home(name).exists():  # which would only wait again
             absent.append(name)
             continue
         try:
-            found.append(downloads.published(name, files))
+            present.append(downloads.published(name, files))
         except downloads.Offline as error:
             print(error, flush=True)
             absent.append(name)
     if absent:
-        instead = "" if found else " The generated demo runs instead, which is no reproduction."
+        instead = "" if present else " The generated demo runs instead, which is no reproduction."
         print(f"So this run leaves out {words.listed(absent)}.{instead} {_REPORT}", flush=True)
-    return found or [demo.demo_profile()]
+    return present or [demo.demo_profile()]
 
 
 _REPORT = "`make report` shows the committed results on real data."

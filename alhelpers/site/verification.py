@@ -37,7 +37,7 @@ def as_committed(study: Study, scratch: Path) -> Results | None:
 
     Git has them. Without it, a copy is put beside them before the first such run.
     """
-    folder = next((own for own in committed_folders() if own.name == study.name), None)
+    folder = next((place for place in committed_folders() if place.name == study.name), None)
     if folder is None or not Results(folder).provenance:
         return None
     if shutil.which("git"):

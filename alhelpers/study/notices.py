@@ -8,6 +8,8 @@ import pandas as pd
 from alhelpers.corpus import demo
 from alhelpers.study.presets import PRESETS
 
+# Those of the table that was handed out last. Some pandas operations drop a table's `attrs`, and a
+# figure of the demo must not lose its mark that way.
 _latest: list[str] = []
 
 
@@ -19,10 +21,11 @@ def of(provenance: Mapping[str, Any]) -> list[str]:
 
 
 def attach(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    table.attrs["warnings"] = _latest[:] = notes
+    table.attrs["warnings"] = notes
+    _latest.clear()
+    _latest.extend(notes)
     return table
 
 
 def carried_by(table: pd.DataFrame) -> list[str]:
-    """Some pandas operations drop `attrs`. Then the table that was handed out last must do."""
     return list(table.attrs.get("warnings", _latest))

@@ -13,7 +13,7 @@ class Preset(NamedTuple):
     budget: Budget
     baseline: Budget  # that of random choice, which runs further
     assisted: Budget  # that of a method with a guess on show
-    ablation: Budget
+    ablation: float  # the most that a run of frugal without one of its parts spends
     note: str = ""
 
 
@@ -26,7 +26,7 @@ PRESETS = {
         budget={"sentences": 2000, "discriminants": 16_000},
         baseline={"sentences": inf, "discriminants": 7000},
         assisted={"sentences": 0, "discriminants": 5500},
-        ablation={"sentences": 0, "discriminants": 7000},
+        ablation=7000,
     ),
     "quick": Preset(
         folds=3,
@@ -35,7 +35,7 @@ PRESETS = {
         budget={"sentences": 600, "discriminants": 0},
         baseline={"sentences": 1200, "discriminants": 0},
         assisted={"sentences": 0, "discriminants": 1500},
-        ablation={"sentences": 0, "discriminants": 1500},
+        ablation=1500,
         note="QUICK PRESET: curves on {folds} of 10 folds with a small budget, not the full study",
     ),
 }

@@ -34,7 +34,9 @@ class Results:
         """
         records = self._records
         owner = _owner(records)
-        return {name: own for name, own in records.items() if own.get("fingerprint") == owner}
+        return {
+            name: record for name, record in records.items() if record.get("fingerprint") == owner
+        }
 
     @property
     def fingerprint(self) -> str | None:
@@ -107,6 +109,6 @@ def committed_folders() -> list[Path]:
 
 
 def _owner(records: dict[str, dict[str, Any]]) -> str | None:
-    usual = [own for name, own in records.items() if name not in OPTIONAL]
+    usual = [record for name, record in records.items() if name not in OPTIONAL]
     first = records.get("curves") or next(iter(usual or records.values()), {})
     return first.get("fingerprint")

@@ -405,6 +405,15 @@ class Study:
         return 1 if self.provenance["demo"] else PRESETS[self.preset].seeds
 
     @property
+    def short_run(self) -> dict[str, Any]:
+        """The budget of an experiment on the side. Past half the pool, all runs grow alike."""
+        half = len(self.data) * (1 - 1 / FOLDS) // 2
+        return {
+            "sentences": min(half, PRESETS[self.preset].budget["sentences"]),
+            "discriminants": 0,
+        }
+
+    @property
     def has_trees(self) -> bool:
         """Whether the corpus is a treebank, and not a table of candidates."""
         return "experts" not in self.provenance

@@ -16,6 +16,7 @@ from alhelpers.support import cache
 from alhelpers.support.errors import AlhelpersError
 
 _RESUMES = "What was finished is kept, and the same command resumes."
+_MOST_TOGETHER = 5
 
 
 def parallel_map(
@@ -28,7 +29,11 @@ def parallel_map(
 
 
 def _here(work: Callable, tasks: Iterable[tuple], jobs: int, shared: tuple) -> Iterator[Any]:
-    processes = joblib.Parallel(jobs, "loky", return_as="generator", batch_size=1)
+    together = 1
+    if shared:  # which is sent anew with each batch of tasks
+        tasks = list(tasks)
+        together = min(1 + len(tasks) // (3 * joblib.effective_n_jobs(jobs)), _MOST_TOGETHER)
+    processes = joblib.Parallel(jobs, "loky", return_as="generator", batch_size=together)
     try:
         call = joblib.delayed(_call)
         yield from processes(call(cache.folder(), work, *shared, *task) for task in tasks)

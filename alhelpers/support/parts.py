@@ -117,8 +117,10 @@ class _Describer(pickle.Pickler):
         if _is_imported(value) and value.__module__ != self._home:
             return NotImplemented
         if isinstance(value, type):
-            own = {k: v for k, v in vars(value).items() if callable(v) or not k.startswith("__")}
-            return dict, (), (value.__bases__, own)
+            members = {
+                k: v for k, v in vars(value).items() if callable(v) or not k.startswith("__")
+            }
+            return dict, (), (value.__bases__, members)
         names = sorted(_names_in(value.__code__) & value.__globals__.keys())
         held = [cell.cell_contents for cell in value.__closure__ or ()]
         given = value.__defaults__, value.__kwdefaults__, vars(value)
@@ -126,5 +128,5 @@ class _Describer(pickle.Pickler):
 
 
 def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(own) for own in code.co_consts if isinstance(own, CodeType))
+    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
     return set(code.co_names).union(*inner)

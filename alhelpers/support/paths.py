@@ -22,5 +22,5 @@ def shipped(name: str) -> Path:
 
 def find(name: str) -> Path:
     """The user's own copy of a shipped file, if there is one."""
-    own = project_root() / name
-    return own if own.exists() else shipped(name)
+    copy = project_root() / name
+    return copy if copy.exists() else shipped(name)

@@ -14,15 +14,12 @@ import pandas as pd
 import alhelpers
 from alhelpers.corpus.demo import write_demo
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).parent.parent / "helpers"))
 import forests
 import tables
 
 RECORDED = Path(__file__).parent / "recorded"
-METHODS = (
-    "random us-product lbp-product qbc kl-mean longest shortest most-ambiguous least-ambiguous "
-    "sequential frugal thrift"
-).split()
+METHODS = ["random", "us-product", "lbp-product", "qbc", "kl-mean", "longest", "shortest", "most-ambiguous", "least-ambiguous", "sequential", "frugal", "thrift"]
 
 
 def write_forests(path, most):

@@ -97,9 +97,9 @@ def _sentences(rng: Random, most_parses: int) -> Iterator[tuple[list[Tree], int]
 
 def _decisions(parses: list[Tree], gold: int, rng: Random) -> Iterator[Row]:
     """A simulated annotator, who mostly confirms what the intended parse has."""
-    found, holds = discriminants(parses)
+    telling, holds = discriminants(parses)
     left = np.ones(len(parses), dtype=bool)
     while (undecided := np.flatnonzero((holds[left] != holds[gold]).any(axis=0))).size:
         (k,) = rng.choices(undecided.tolist(), np.where(holds[gold, undecided], 10, 1).tolist())
         left &= holds[:, k] == holds[gold, k]
-        yield found[k].row() | {"d-state": YES if holds[gold, k] else NO}
+        yield telling[k].row() | {"d-state": YES if holds[gold, k] else NO}

@@ -62,24 +62,24 @@ def parse(words: Sequence[str], limit: int) -> list[Tree]:
 
     @functools.cache
     def phrases(wanted: str, start: int, end: int) -> list[Tree]:
-        found = [
+        trees = [
             leaf(kind, words[start], start)
             for kind, (mother, forms) in LEXICON.items()
             if end == start + 1 and mother == wanted and words[start] in forms.split()
         ]
         for rule, (mother, daughters) in RULES.items():
             if mother == wanted and len(daughters) == 1:
-                found += [Tree(rule, (d,), start, end) for d in phrases(daughters[0], start, end)]
+                trees += [Tree(rule, (d,), start, end) for d in phrases(daughters[0], start, end)]
             elif mother == wanted:
-                found += [
+                trees += [
                     Tree(rule, (left, right), start, end)
                     for split in range(start + 1, end)
                     for left in phrases(daughters[0], start, split)
                     for right in phrases(daughters[1], split, end)
                 ]
-        if len(found) > limit:
+        if len(trees) > limit:
             raise TooAmbiguous
-        return found
+        return trees
 
     return phrases("S", 0, len(words))
 

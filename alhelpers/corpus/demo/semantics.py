@@ -38,8 +38,8 @@ class _Composer:
         return label
 
     def quantify(self, predicate: str, x: str, label: str) -> None:
-        own, restriction, body = map(self.new, "hhh")
-        self.rels.append(EP(predicate, own, {"ARG0": x, "RSTR": restriction, "BODY": body}))
+        handle, restriction, body = map(self.new, "hhh")
+        self.rels.append(EP(predicate, handle, {"ARG0": x, "RSTR": restriction, "BODY": body}))
         self.hcons.append(HCons.qeq(restriction, label))
 
     def verb(self, node: Tree, label: str, event: str, subject: str) -> None:
@@ -52,8 +52,8 @@ class _Composer:
         elif node.label == "vp-coord":
             conjunction, last = second.children
             events = self.new("e"), self.new("e")
-            for conjunct, own in zip((first, last), events, strict=True):
-                self.verb(conjunct, label, own, subject)
+            for conjunct, its_event in zip((first, last), events, strict=True):
+                self.verb(conjunct, label, its_event, subject)
             self.add(f"_{conjunction.form}_c", label, event, *events)
         else:
             self.add(f"_{node.form}_v_2", label, event, subject)

@@ -46,7 +46,7 @@ def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
     legend, glosses = _glosses(annotator, narrowing)
     if narrowing and glosses:
         given |= _sentence(annotator, narrowing, glosses, lists)
-    found = _found(annotator, lists.search)
+    matches = _found(annotator, lists.search)
     return _TEMPLATE.render(
         annotator=annotator,
         advisor=annotator.advisor,
@@ -55,8 +55,8 @@ def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
         legend=legend,
         brief=brief,
         lists=lists,
-        found=len(found),
-        listed=found[: lists.length].to_dict("records"),
+        found=len(matches),
+        listed=matches[: lists.length].to_dict("records"),
         doubts=_doubts(annotator, lists),
         merge=_merge_command(annotator),
         **given,
@@ -113,8 +113,8 @@ def _sentence(
             compared = rival if compared is None else compared
     changed: set[Name] = set()
     if compared is not None:
-        found, holds = differences([tree, parses[compared].derivation])
-        changed = marks(d for d, own in zip(found, holds[0], strict=True) if own)
+        telling, holds = differences([tree, parses[compared].derivation])
+        changed = marks(d for d, has in zip(telling, holds[0], strict=True) if has)
     attributes = dict.fromkeys(changed, 'class="changed"')
     on_show = {(n.start, n.end, name) for n in tree.nodes() for name in (n.label, n.entry)}
     for k, (discriminant, (_, inside, _), *_) in enumerate(narrowing.questions()):
@@ -133,7 +133,7 @@ def _sentence(
         "item": item,
         "result": parses[shown].result.id,
         "forest": item["section"] in annotator.copy.treebank.forests,
-        "choices": [(own, glosses.of(own), hidden) for own, hidden in offered],
+        "choices": [(choice, glosses.of(choice), hidden) for choice, hidden in offered],
         "more_choices": len(choices) - len(offered),
         "rival": rival,
         "changed": bool(changed),
