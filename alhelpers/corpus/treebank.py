@@ -106,7 +106,7 @@ class Treebank(Corpus):
                 f"{self.path}: item {item} has no rivals to rank ({rows['status'].item()}). "
                 f"Give a forest, or an item with {least} to {MAX_PARSES} listed parses."
             )
-        return int(matching.index[0])
+        return int(rows.index[0])
 
     def check_outside(self, path: Path) -> None:
         writing.check_outside(path, self.profiles.values())
