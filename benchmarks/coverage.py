@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 
 from alhelpers import Study
-from alhelpers.report import corpora
-from alhelpers.study import assistance, statistics
+from alhelpers.site import corpora
+from alhelpers.study import statistics
 
 ROOT = Path(__file__).parent.parent
 POINTS = 60

@@ -16,11 +16,11 @@ from scipy.sparse.linalg import aslinearoperator
 from threadpoolctl import threadpool_limits
 
 from alhelpers import Study, selection
-from alhelpers.features import packing
-from alhelpers.features.encoded import EXPERT, Encoded
-from alhelpers.models.contextual import VARIANCE, Contextual
-from alhelpers.models.loglinear import TOLERANCE
-from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.encoder.expert import Contextual
+from alhelpers.encoder.matrices import EXPERT, Encoded
+from alhelpers.models import TOLERANCE, VARIANCE
+from alhelpers.packed import packing
+from alhelpers.simulation import Protocol, simulate
 
 
 def plain_objective(known: Encoded, vectors: np.ndarray, gold: np.ndarray) -> tuple:

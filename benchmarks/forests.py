@@ -14,10 +14,10 @@ import pandas as pd
 
 from alhelpers import read_treebank
 from alhelpers.corpus.forests import ROOT, RULE, Edge, Forest, stream_forests
-from alhelpers.features.extraction import without_collection
-from alhelpers.features.hypergraph import Hypergraph
-from alhelpers.features.unfolding import unfold
-from alhelpers.models import inference
+from alhelpers.forests import inference
+from alhelpers.forests.hypergraph import Hypergraph
+from alhelpers.forests.unfolding import unfold
+from alhelpers.packed.extraction import without_collection
 
 
 def repeated(forest: Forest, times: int) -> dict[int, Edge]:

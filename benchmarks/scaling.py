@@ -20,10 +20,9 @@ from watching import watch
 from alhelpers import read_treebank
 from alhelpers.corpus import writing
 from alhelpers.corpus.demo import write_demo
-from alhelpers.features.matrices import extract_features
-from alhelpers.models.loglinear import LogLinear
-from alhelpers.study.dataset import Dataset
-from alhelpers.study.study import default_corpus
+from alhelpers.corpus.downloads import default_corpus
+from alhelpers.models import LogLinear
+from alhelpers.simulation import Dataset
 
 
 def measure(corpus: Path, cache: Path) -> dict[str, float]:

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from alhelpers import Study, selection
+from alhelpers.simulation import FOLDS, Dataset, Protocol, simulate
 from alhelpers.study import statistics
 from alhelpers.study.accuracy import score_fold
-from alhelpers.study.dataset import FOLDS, Dataset
 from alhelpers.study.runs import run_all
-from alhelpers.study.simulation import Protocol, simulate
 
 PARTS, BUDGET = 10, 600
 

@@ -14,9 +14,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers import Study, paths
-from alhelpers.report import build
+from alhelpers import Study
+from alhelpers.site import build
 from alhelpers.study import statistics
+from alhelpers.support import paths
 
 WRITERS = ["6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification"]
 NUMBER = re.compile(r"\d+(?:\.\d+)?")

@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from contextlib import ExitStack
 from functools import partial
@@ -14,12 +15,33 @@ from alhelpers.corpus.demo import write_demo
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
-SLOWEST = ["test_reports", "test_site", "test_lab", "test_released"]
+SLOWEST = ["test_reports", "test_site", "test_lab"]
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--thorough", action="store_true", help="all of each real corpus, not a sample"
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.stem not in SLOWEST)
+    for item in items:
+        if item.path.stem in SLOWEST or "shared" in item.fixturenames:
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session")
+def sample(request):
+    """So many of a list, evenly spread, or with --thorough all of it."""
+
+    def some(values, count):
+        every = 1 if request.config.getoption("thorough") else max(len(values) // count, 1)
+        return values[::every]
+
+    return some
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -74,3 +96,11 @@ def serve():
             return f"http://127.0.0.1:{server.server_port}/"
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """What earlier releases wrote, as `stored/test_formats.py` describes it."""
+    folder = tmp_path_factory.mktemp("stored")
+    shutil.unpack_archive(ROOT / "tests/stored/formats.tar.xz", folder)
+    return folder

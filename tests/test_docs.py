@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
-from alhelpers import Study, experiments, extensions, read_treebank
+from alhelpers import Study, read_treebank
 from alhelpers.__main__ import main
-from alhelpers.report import thrift
-from alhelpers.study import assistance, race
+from alhelpers.beyond.benefit import thrift
 from alhelpers.study.statistics import Costs, levels
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))

@@ -2,28 +2,31 @@ import shutil
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from delphin import tsdb
 from profiles import MRS, edit, make, result
 
 from alhelpers import AlhelpersError, Study, read_treebank
+from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.trees import read_derivation, read_phrase_structure
-from alhelpers.features import counts, templates
-from alhelpers.features.matrices import extract_features
+from alhelpers.features import FEATURE_SETS, configurations, count, ngrams
+from alhelpers.packed import extraction
+from alhelpers.study.experts import features_of
 
 TREE = read_derivation(
     '(Root (1 S 0 0 2 (2 np 0 0 1 (3 tap@n_le 0 0 1 ("taps"))) (4 drip@v_le 0 1 2 ("drip"))))'
 )
 
 
-def features_of(path, *results):
+def extracted(path, *results):
     treebank = read_treebank(make(path, {"results": list(results)}))
-    return treebank, extract_features(treebank, jobs=1)
+    return treebank, features_of(treebank, jobs=1)
 
 
 def test_config_templates():
-    assert set(templates.config(TREE)) == {
+    assert set(configurations(TREE)) == {
         *("[root → s]", "[s → np v_le]", "[np → n_le]", "[n_le]", "[v_le]"),
         *("root > [s → np v_le]", "s > [np → n_le]", "np > [n_le]", "s > [v_le]"),
         *("root > s > [np → n_le]", "s > np > [n_le]", "root > s > [v_le]"),
@@ -33,7 +36,7 @@ def test_config_templates():
 
 
 def test_ngrams_count_the_brackets_between_names():
-    names = Counter(templates.ngrams(TREE))
+    names = Counter(ngrams(TREE))
     assert names.total() == 5 + 4 + 3 + 2
     assert {"root (s (np (n_le", "s (np (n_le)) (v_le", "n_le)) (v_le"} <= names.keys()
 
@@ -67,7 +70,7 @@ def test_conglom_uses_all_three_views(study):
     ],
 )
 def test_a_faulty_mrs_never_loses_its_parse(tmp_path, mrs, unreadable, name):
-    _, features = features_of(tmp_path / "p", result(0), result(1) | {"mrs": mrs})
+    _, features = extracted(tmp_path / "p", result(0), result(1) | {"mrs": mrs})
     assert features.unreadable == unreadable
     assert features.matrices["conglom"].starts[1, 0] == 2
     assert name is None or name in features.vocabularies["conglom"].names
@@ -84,17 +87,17 @@ def test_a_profile_is_studied_with_what_it_has(tmp_path):
 
 def test_a_broken_derivation_names_its_item(tmp_path):
     with pytest.raises(AlhelpersError, match="p/result: item 1: its derivation"):
-        features_of(tmp_path / "p", result(0), {"derivation": "(0 rule 0 0 1 ("})
+        extracted(tmp_path / "p", result(0), {"derivation": "(0 rule 0 0 1 ("})
 
 
 def test_the_cache_follows_content_and_code(tmp_path, monkeypatch):
     monkeypatch.setenv("ALHELPERS_CACHE", str(tmp_path / "cache"))
-    _, first = features_of(tmp_path / "p", result(0), result(1))
-    calls, original = [], counts.count_features
-    monkeypatch.setattr(counts, "count_features", lambda *a: calls.append(1) or original(*a))
+    _, first = extracted(tmp_path / "p", result(0), result(1))
+    calls, original = [], extraction.count_features
+    monkeypatch.setattr(extraction, "count_features", lambda *a: calls.append(1) or original(*a))
 
     def extract():
-        return extract_features(read_treebank(tmp_path / "moved"), jobs=1)
+        return features_of(read_treebank(tmp_path / "moved"), jobs=1)
 
     shutil.copytree(tmp_path / "p", tmp_path / "moved")
     edit(tmp_path / "moved/preference", b"@1@1", b"@1@0")
@@ -102,7 +105,7 @@ def test_the_cache_follows_content_and_code(tmp_path, monkeypatch):
     assert not calls
     edit(tmp_path / "moved/result", b"rule1", b"other")
     assert "other" in extract().vocabularies["ngram"].names
-    monkeypatch.setattr("alhelpers.features.extraction.version", lambda: "next")
+    monkeypatch.setattr("alhelpers.support.cache.code_version", lambda *_: "next")
     extract()
     for entry in (tmp_path / "cache").rglob("*.gz"):
         entry.write_bytes(entry.read_bytes()[:40])
@@ -115,6 +118,21 @@ def test_a_predication_with_no_arg0_costs_no_other_its_dependencies(tmp_path):
         "[ TOP: h0 INDEX: e2 RELS: < [ _drip_v_1 LBL: h1 ARG0: e2 ARG1: x3 ] "
         "[ _tap_n_1 LBL: h4 ARG0: x3 ] [ mark LBL: h1 ARG1: x3 ] > HCONS: < h0 qeq h1 > ]"
     )
-    _, features = features_of(tmp_path / "p", result(0), result(1) | {"mrs": mrs})
+    _, features = extracted(tmp_path / "p", result(0), result(1) | {"mrs": mrs})
     assert features.unreadable == {}
     assert "eds: _drip_v_1 -ARG1→ _tap_n_1" in features.vocabularies["conglom"].names
+
+
+@pytest.mark.parametrize("name", ["config", "ngram", "conglom"])
+def test_the_packed_matrix_holds_the_plain_counts(study, name):
+    rows = study.treebank.having("usable")[:15]
+    sentences = [[*map(Parse, results)] for _, results in sorted(study.treebank.results(rows))]
+    plain, packed = count(sentences, FEATURE_SETS[name]), study.matrix(name, range(15))
+
+    def differences(matrix):
+        table = pd.DataFrame(matrix.values.toarray(), columns=matrix.names)
+        table -= table.groupby(np.repeat(range(15), matrix.lengths)).transform("min")
+        return table.loc[:, table.any()].sort_index(axis=1)
+
+    assert differences(plain).shape[1] > 20
+    pd.testing.assert_frame_equal(differences(packed), differences(plain), check_dtype=False)

@@ -1,24 +1,48 @@
-"""A folder imports only from those above it, and the core loads only what it needs."""
+"""A folder imports only from those before it in `ORDER`, and the core loads only what it needs."""
 
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 
+import pytest
 from conftest import ROOT
 
-ORDER = "errors paths cache parts corpus features models selection study plots desk report notebook"
+ORDER = "support corpus models features selection simulation packed forests encoder beyond study"
+ORDER += " plots desk site __main__"
+PACKAGE = ROOT / "alhelpers"
 
 
-def test_imports_point_up():
-    rank = {name: place for place, name in enumerate(ORDER.split())}
-    for file in (ROOT / "alhelpers").rglob("*.py"):
-        home = file.relative_to(ROOT / "alhelpers").parts[0].removesuffix(".py")
-        if home.startswith("_"):
-            continue
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+def imports():
+    """By module, the package's modules that it imports, at its top or in a function."""
+    files = {
+        ".".join(file.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in PACKAGE.rglob("*.py")
+    }
+    graph = {module: set() for module in files if module != "__init__"}
+    for module in graph:
+        for node in ast.walk(ast.parse(files[module].read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("alhelpers"):
                 for alias in node.names:
-                    assert rank[f"{node.module}.{alias.name}".split(".")[1]] <= rank[home], file
+                    name = f"{node.module}.{alias.name}".removeprefix("alhelpers.")
+                    graph[module].add(name if name in files else name.rpartition(".")[0])
+    return graph
+
+
+def test_imports_run_one_way_and_in_no_circle():
+    rank, graph = ORDER.split().index, imports()
+    assert len(graph["simulation"]) == 3
+    for module, imported in graph.items():
+        for other in imported - {""}:
+            assert rank(other.split(".")[0]) <= rank(module.split(".")[0]), (module, other)
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize("name", ["features", "models", "selection", "simulation"])
+def test_the_papers_files_have_no_word_of_the_side_rooms(name):
+    text = (PACKAGE / f"{name}.py").read_text("utf-8")
+    assert not re.findall(r"(?i)\b(?:caches?|forests?|encoders?|kernels?|numba)\b", text)
 
 
 def loaded_by(script, *arguments):
@@ -35,15 +59,10 @@ alhelpers.Study(sys.argv[1], preset="quick", jobs=1).simulate(["us-product"], 1)
 """
     loaded = loaded_by(script, demo)
     heavy = "matplotlib seaborn PIL IPython ipywidgets anywidget nbformat nbconvert papermill torch"
-    assert "numba" in loaded and not loaded & {*heavy.split(), "alhelpers.report"}
+    assert "numba" in loaded and not loaded & {*heavy.split(), "alhelpers.site"}
 
 
 def test_the_models_the_methods_and_the_simulator_know_nothing_of_delph_in():
-    folders = (ROOT / "alhelpers" / name for name in ("models", "selection"))
-    modules = [
-        f"{folder.name}.{file.stem}" for folder in folders for file in folder.glob("[!_]*.py")
-    ]
-    modules += ["study.simulation", "study.accuracy", "study.annotators"]
-    loaded = loaded_by("\n".join(f"import alhelpers.{name}" for name in modules))
-    assert "alhelpers.models.learner" in loaded
-    assert not loaded & {"delphin", "alhelpers.corpus", "alhelpers.features.views"}
+    loaded = loaded_by("import alhelpers.simulation")
+    assert {"alhelpers.models", "alhelpers.selection"} < loaded
+    assert not loaded & {"delphin", "alhelpers.corpus", "alhelpers.packed", "alhelpers.beyond"}

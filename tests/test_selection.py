@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from alhelpers.features import packing
 from alhelpers.models import Ensemble
-from alhelpers.selection.paper import METHODS
-from alhelpers.selection.pool import VISIBLE, Pool
+from alhelpers.packed.layout import part, unpack
+from alhelpers.selection import METHODS, VISIBLE, Pool, methods_of
 
+METHODS = METHODS | methods_of("config") | methods_of("ngram") | methods_of("conglom")
 VIEWS = ("config", "ngram", "conglom")
 
 
@@ -28,8 +28,8 @@ def beliefs(pool, row):
     p = {}
     for view in VIEWS:
         matrix, weights = pool.ensemble.matrices[view], pool.ensemble.model(view).weights
-        counts = packing.unpack(matrix, row)[:, packing.part(matrix, "member_of", row)]
-        p[view] = special.softmax(counts @ weights[packing.part(matrix, "column", row)])
+        counts = unpack(matrix, row)[:, part(matrix, "member_of", row)]
+        p[view] = special.softmax(counts @ weights[part(matrix, "column", row)])
     joint = p["config"] * p["ngram"] * p["conglom"]
     return p | {"product": joint / joint.sum()}
 
@@ -45,6 +45,8 @@ FORMULAS = {
     "us-conglom": lambda p, sentence: stats.entropy(p["conglom"]),
     "us-product": lambda p, sentence: stats.entropy(p["product"]),
     "lbp-config": lambda p, sentence: -p["config"].max(),
+    "lbp-ngram": lambda p, sentence: -p["ngram"].max(),
+    "lbp-conglom": lambda p, sentence: -p["conglom"].max(),
     "lbp-product": lambda p, sentence: -p["product"].max(),
     "kl-mean": kl_to_the_mean,
     "random": lambda p, sentence: 0,

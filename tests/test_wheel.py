@@ -22,8 +22,11 @@ def test_the_wheel_holds_the_notebooks_and_the_results(tmp_path):
 
     found = run("-c", "import alhelpers as a; print(a.Study(stored=True).results.folder)")
     assert found.stdout.startswith(str(tmp_path / "site")), found.stderr
-    script = "import alhelpers.report.pages as p, pathlib; p.write_manual(pathlib.Path())"
-    assert run("-c", script).returncode == 0 and (tmp_path / "_manual/docs/citing.html").exists()
+    script = "import alhelpers.site.pages as p, pathlib; p.write_manual(pathlib.Path())"
+    assert (
+        run("-c", script).returncode == 0
+        and (tmp_path / "_manual/figures/_corpora/answer.png").exists()
+    )
     assert run("-m", "alhelpers", "notebooks").returncode == 0
     copied, ours = ({f.name for f in root.glob("notebooks/*.ipynb")} for root in (tmp_path, ROOT))
     assert copied == ours
@@ -32,4 +35,4 @@ def test_the_wheel_holds_the_notebooks_and_the_results(tmp_path):
 
 def test_the_citation_has_the_version():
     assert f"\nversion: {alhelpers.__version__}\n" in (ROOT / "CITATION.cff").read_text()
-    assert f"version {alhelpers.__version__}}}" in (ROOT / "docs/citing.md").read_text()
+    assert f"version {alhelpers.__version__}}}" in (ROOT / "docs/README.md").read_text()

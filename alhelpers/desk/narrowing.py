@@ -66,10 +66,6 @@ class Narrowing:
         self._passed, self._since = 0, time.monotonic()
 
     @property
-    def derivations(self) -> list[Tree]:
-        return [parse.derivation for parse in self.trees.parses]
-
-    @property
     def count(self) -> int:
         """How many parses agree with every decision."""
         return self._left.count

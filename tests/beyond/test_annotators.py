@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from alhelpers import AlhelpersError, selection
+from alhelpers.beyond import annotators
+from alhelpers.beyond.annotators import Effort, Task, assisted, at_random, by_doubt, in_order
 from alhelpers.corpus.decisions import Record, as_set
-from alhelpers.study import annotators, assistance
-from alhelpers.study.annotators import Effort, Task, assisted, at_random, by_doubt, in_order
-from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.simulation import Protocol
+from alhelpers.study.runs import run_once
 
 SHORT = Protocol(batch=10, subset=40, sentences=40, discriminants=0)
 
@@ -53,13 +53,13 @@ def test_simulated_annotators_go_on_until_one_parse_is_left():
 
 @pytest.fixture(scope="module")
 def recorded(study):
-    return study.data.with_records(study.records)
+    return study.with_records
 
 
 def test_the_annotator_changes_the_cost_and_nothing_else(recorded):
-    method = selection.lowest_best_probability("product")
+    method = selection.lowest_best_probability
     plain, helped = (
-        simulate(recorded, method, 0, SHORT, a) for a in (annotators.recorded, assisted)
+        run_once(recorded, method, 0, SHORT, a) for a in (annotators.recorded, assisted)
     )
     assert helped.order.tolist() == plain.order.tolist()
     assert helped.curve["accuracy"].equals(plain.curve["accuracy"])
@@ -73,9 +73,9 @@ def test_the_ranker_on_show_has_learnt_only_earlier_batches(recorded):
         return Effort(1)
 
     shown, (train, _) = [], recorded.split(0, 0)
-    order = simulate(recorded, selection.random, 0, SHORT, spy).order
+    order = run_once(recorded, selection.random, 0, SHORT, spy).order
     assert np.ptp(shown[0]) == 0
-    model = train.ensemble()
+    model = train.ensemble(Protocol())
     for start, end in [(0, 1), (1, 11), (11, 21)]:
         model.learn(order[start:end], train.gold[order[start:end]])
         expected = model.predict("product", order[end : end + 10]).log_p
@@ -83,8 +83,9 @@ def test_the_ranker_on_show_has_learnt_only_earlier_batches(recorded):
 
 
 def test_thrift_cannot_see_the_decisions(recorded):
-    blank = recorded.with_records([record._replace(kept=()) for record in recorded.records])
-    runs = [simulate(data, selection.thrift, 0, SHORT, assisted) for data in (recorded, blank)]
+    records = recorded.sentences["record"].map(lambda record: record._replace(kept=()))
+    blank = replace(recorded, sentences=recorded.sentences.assign(record=records))
+    runs = [run_once(data, selection.thrift, 0, SHORT, assisted) for data in (recorded, blank)]
     assert runs[0].order.tolist() == runs[1].order.tolist()
     assert not runs[0].curve.equals(runs[1].curve)
 
@@ -93,8 +94,8 @@ def test_the_models_learn_the_parse_that_the_annotator_ends_at(recorded):
     first = replace(recorded, sentences=recorded.sentences.copy())
     first.sentences.loc[recorded.folds(0) != 0, "gold"] = 0
     given, kept = recorded.gold.copy(), recorded.gold
-    lazy = simulate(recorded, selection.random, 0, SHORT, lambda task: (1, 0, 0))
-    expected, right = (simulate(own, selection.random, 0, SHORT) for own in (first, recorded))
+    lazy = run_once(recorded, selection.random, 0, SHORT, lambda task: (1, 0, 0))
+    expected, right = (run_once(own, selection.random, 0, SHORT) for own in (first, recorded))
     assert lazy.curve["accuracy"].equals(expected.curve["accuracy"])
     assert not lazy.curve["accuracy"].equals(right.curve["accuracy"])
     assert np.array_equal(given, kept)
@@ -103,7 +104,7 @@ def test_the_models_learn_the_parse_that_the_annotator_ends_at(recorded):
 @pytest.mark.parametrize("effort", [3, (0, 0), (2, -1), (1, 2, 999), (1, 0, -1), (1, 0, 0.5)])
 def test_a_faulty_annotator_is_named(recorded, effort):
     with pytest.raises(AlhelpersError, match="annotator <lambda> must return two numbers"):
-        simulate(recorded, selection.random, 0, SHORT, lambda task: effort)
+        run_once(recorded, selection.random, 0, SHORT, lambda task: effort)
 
 
 def test_another_seed_draws_anew_on_the_same_folds(study):
@@ -113,24 +114,3 @@ def test_another_seed_draws_anew_on_the_same_folds(study):
     assert first["accuracy"].tolist() == alone["accuracy"].tolist()
     assert first["discriminants"].iloc[2] != second["discriminants"].iloc[2]
     assert first["discriminants"].max() == second["discriminants"].max()
-
-
-def test_the_saving_is_against_the_strongest_rival_and_pays_for_looks(study):
-    def lines(paces):
-        rows = [
-            (method, "product", fold, x, x * pace, x, x, x * pace / 2)
-            for method, pace in paces.items()
-            for fold in range(3)
-            for x in (0, 100)
-        ]
-        columns = "method model fold sentences discriminants accuracy accuracy_unseen rejected"
-        return pd.DataFrame(rows, columns=columns.split())
-
-    rivals, own = lines({"us-product": 10, "lbp-product": 8, "qbc": 9}), lines({"thrift": 2})
-    prices = assistance.by_price(study, rivals, own, [0, 1, 2])
-    assert set(prices["baseline"]) == {"lbp-product"}
-    assert prices["reduction"].tolist() == pytest.approx([75, 62.5, 50])
-    assert assistance.break_even(prices) == pytest.approx(6)
-    table = assistance.savings(study, rivals, own, {"thrift": assistance.RIVALS})
-    best = table.query("best and level == 'mean' and text == 'new'")
-    assert best["reduction"].tolist() == pytest.approx([75, 62.5])

@@ -3,22 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from alhelpers.extensions import ABLATIONS
 from hypothesis import given
 from problems import pack, problem, seeds
 from scipy import special
 
-from alhelpers.features import packing
-from alhelpers.models import Ensemble
-from alhelpers.models.distribution import Distribution
-from alhelpers.models.perceptron import EPOCHS, Perceptron
-from alhelpers.selection.ambiguity import Ambiguities, distinct_columns
-from alhelpers.selection.benefit import frugal, thrift
-from alhelpers.selection.cost_model import expected_costs
-from alhelpers.selection.pool import Pool, choose
-from alhelpers.study.accuracy import with_monolithic
-from alhelpers.study.reuse import successors
-from alhelpers.study.stopping import first_signal
+from alhelpers.beyond.ambiguity import Ambiguities, distinct_columns
+from alhelpers.beyond.benefit import frugal, thrift
+from alhelpers.beyond.cost_model import expected_costs
+from alhelpers.beyond.perceptron import EPOCHS, Perceptron
+from alhelpers.models import Distribution, Ensemble
+from alhelpers.selection import Pool, choose
 
 
 def belief(blocks, seed):
@@ -46,7 +40,7 @@ def test_held_out_sentences_leave_no_trace_in_the_columns(seed):
         variance = Ambiguities(matrix).variances(distribution).toarray().round(9)
         return sorted(map(tuple, np.vstack([variance, matrix.size]).T))
 
-    with_others = packing.take(pack(blocks)[0], np.arange(2))
+    with_others = pack(blocks)[0].take(np.arange(2))
     assert columns(distinct_columns(with_others)) == columns(pack(blocks[:2])[0])
 
 
@@ -66,7 +60,7 @@ def test_a_batch_takes_common_ambiguities_and_different_ones():
     kinds = np.array([0] * 8 + [1] * 6 + [2])
     pool = pool_of([ambiguity(k) for k in kinds], ["same words"] * len(kinds))
     assert kinds[choose(frugal, pool)[0]].tolist() == [0, 1]
-    assert kinds[choose(ABLATIONS["no variety within a batch"], pool)[0]].tolist() == [0, 0]
+    assert kinds[choose(replace(frugal, diverse=False), pool)[0]].tolist() == [0, 0]
 
 
 def test_costs_are_learnt_from_what_was_paid_and_the_cheap_go_first():
@@ -92,23 +86,8 @@ def test_the_perceptron_equals_a_plain_one(seed):
     assert fast[column] == pytest.approx(np.mean(history, axis=0))
 
 
-def test_successors_get_only_what_the_budget_buys(data):
-    data, order = with_monolithic(data), np.arange(100)
-    budget = data.split(0, 0)[0].sentences["cost"][:5].sum()
-    poor = successors(data, 0, 0, order, budget + 1)
-    assert (
-        poor == successors(data, 0, 0, order[:5], np.inf) != successors(data, 0, 0, order, np.inf)
-    )
-
-
-def test_the_signal_fires_at_its_first_quiet_point():
-    curve = pd.DataFrame({"sentences": range(5), "changed": [np.nan, 5, 0.9, 2, 0.1]})
-    assert first_signal(curve, 1)["sentences"] == 2
-    assert first_signal(curve, 0.1) is None
-
-
 def test_the_signal_is_the_share_of_the_pool_that_changed_its_top_parse(study):
-    run = study.runs(["frugal"])["frugal", 0]
+    run = study.runs(["frugal"], watch=True)["frugal", 0]
     train, _ = study.data.split(0, 0)
     first, left = Ensemble(train.matrices), np.setdiff1d(range(len(train)), run.order[:101])
     tops = []
@@ -137,3 +116,15 @@ def test_the_first_pick_has_the_score_of_the_formula(method, power, seed):
         cost = np.sqrt([1 + special.entr(own).sum() for own in p])
     expected = wrong * others / np.sqrt(1 + v @ (1 / precision)) / cost
     assert method(pool).max() == pytest.approx(expected[4:].max(), rel=1e-4)
+
+
+def test_seconds_are_learnt_from_what_was_paid_and_the_quick_go_first():
+    pool = pool_of(
+        [ambiguity(0)] * 400 + [ambiguity(1)] * 4, [""] * 404, range(400), [100, 20] * 200
+    )
+    pool.sentences["length"] = [10, 2] * 202
+    pool = replace(pool, unit="seconds", batch=1)
+    assert expected_costs(pool)[400:402] == pytest.approx([100, 20], abs=3)
+    assert {choose(method, pool)[0][0] for method in (frugal, thrift)} <= {401, 403}
+    free = replace(pool, paid=np.zeros(400))
+    assert np.ptp(expected_costs(free)) == 0 < expected_costs(free).min()

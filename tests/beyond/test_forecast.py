@@ -1,15 +1,16 @@
 """The forecast on curves whose answers are known, and on the demo treebank."""
 
+from functools import partial
+
 import numpy as np
-import pandas as pd
 import pytest
 
 from alhelpers import AlhelpersError, selection, suggest
-from alhelpers.selection.benefit import believe
-from alhelpers.study import backtest, forecast
-from alhelpers.study.dataset import Dataset
-from alhelpers.study.forecast import Outlook
-from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.beyond import forecast
+from alhelpers.beyond.benefit import believe
+from alhelpers.beyond.forecast import Outlook
+from alhelpers.simulation import Dataset, Protocol
+from alhelpers.study.runs import run_once
 
 KNOWN = Outlook(spent=400, affordable=10_000, ceiling=90, drop=400)  # at 70% now
 
@@ -41,21 +42,23 @@ def test_it_refuses_and_does_not_guess(outlook, target, why):
 @pytest.fixture(scope="module")
 def chosen(data):
     protocol = Protocol(sentences=100, discriminants=0)
-    return simulate(data, selection.uncertainty("product"), 0, protocol).order
+    return run_once(data, selection.entropy, 0, protocol).order
 
 
 def test_the_estimate_equals_a_plain_one(data, chosen):
     train, _ = data.split(0, 0)
 
     def trained(rows):
-        return train.ensemble().learn(rows, train.gold[rows])
+        return train.ensemble(Protocol()).learn(rows, train.gold[rows])
 
     belief = believe(trained(chosen), np.setdiff1d(range(len(train)), chosen))
     right = belief.max(belief.p).sum()
     for held in (chosen[k::5] for k in range(5)):
         guess = trained(np.setdiff1d(chosen, held)).predict("product", held)
         right += guess.credit(train.gold[held]).sum()
-    found = forecast.accuracies(train.ensemble, chosen, train.gold[chosen], [40, len(chosen)])
+    found = forecast.accuracies(
+        partial(train.ensemble, Protocol()), chosen, train.gold[chosen], [40, len(chosen)]
+    )
     assert found[1] == pytest.approx(100 * right / len(train), abs=1)
 
 
@@ -64,16 +67,12 @@ def test_a_forecast_sees_only_what_was_paid_for(data, chosen):
     hidden[np.flatnonzero(data.folds(0) != 0)[chosen]] = False
     table = data.sentences
     other = Dataset(table.assign(gold=(table["gold"] + hidden) % table["parses"]), data.matrices)
-    one, two = (backtest.look(d, 0, 0, 1.0, chosen, np.full(101, 2)) for d in (data, other))
+    one, two = (
+        forecast.outlook(partial(d.ensemble, Protocol()), chosen, d.gold[chosen], np.full(101, 2))
+        for d, _ in (data.split(0, 0), other.split(0, 0))
+    )
     assert one == two
     assert one.spent == 202 and one.drop > 0
-
-
-def test_the_summary_leaves_refusals_out_of_error_and_coverage():
-    cases = {"actual": 100, "forecast": [300, 0, np.nan], "low": 0, "high": [500, 50, np.nan]}
-    table = pd.DataFrame(cases).assign(share=0.5, spent=100, estimated=70, accuracy=72)
-    (row,) = backtest.summary(table).to_numpy().tolist()
-    assert row == pytest.approx([0.5, 3, 2, -2, 2, 50, 3.75])
 
 
 def test_suggest_forecasts_for_a_target(demo):

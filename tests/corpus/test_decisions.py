@@ -8,8 +8,8 @@ from profiles import make
 
 from alhelpers import read_treebank
 from alhelpers.corpus import decisions
-from alhelpers.corpus.annotations import NO, YES
-from alhelpers.corpus.decisions import APPLIED, CONTRADICTORY, NOT_APPLIED, Decision
+from alhelpers.corpus.annotations import NO, YES, Decision
+from alhelpers.corpus.decisions import APPLIED, CONTRADICTORY, NOT_APPLIED
 from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, RULE
 from alhelpers.corpus.parses import Parse, Result
 
@@ -70,6 +70,7 @@ def test_only_the_latest_save_and_the_annotators_own_decisions_count(tmp_path):
 
 
 def test_each_sentence_has_the_decisions_that_it_is_charged_for(study):
-    assert [1 + len(r.kept) for r in study.records] == study.data.sentences["cost"].tolist()
-    counts = decisions.tally(study.records).set_index("outcome")["decisions"]
+    records = study.with_records.sentences["record"]
+    assert [1 + len(r.kept) for r in records] == study.data.sentences["cost"].tolist()
+    counts = decisions.tally(records).set_index("outcome")["decisions"]
     assert counts[APPLIED] == counts.sum() == study.data.sentences["cost"].sum() - len(study.data)

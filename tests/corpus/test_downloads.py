@@ -6,7 +6,7 @@ from profiles import make, snapshot
 
 from alhelpers import AlhelpersError, Study
 from alhelpers.corpus import demo, downloads
-from alhelpers.report.reproduction import default_corpora
+from alhelpers.site.reproduction import default_corpora
 
 
 @pytest.fixture

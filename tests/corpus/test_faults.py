@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 from profiles import MRS, edit, make, result
 
-from alhelpers import AlhelpersError, Study, cache, read_treebank, suggest
+from alhelpers import AlhelpersError, Study, read_treebank, suggest
 from alhelpers.corpus.demo import write_demo
 from alhelpers.corpus.inventory import MAX_PREDICATIONS
-from alhelpers.report import words
-from alhelpers.study import description
+from alhelpers.study import runs
+from alhelpers.support import cache
 
 
 def content(corpus):
-    return Study(corpus, jobs=1).data.key
+    return runs._digest(Study(corpus, jobs=1).data)
 
 
 def test_renaming_a_section_gives_what_an_empty_cache_gives(tmp_path, monkeypatch):
@@ -72,10 +72,10 @@ def test_decimal_commas_are_read(tmp_path, gap):
     assert content(spanish) == content(clean)
 
 
-def test_the_best_n_parses_are_studied_and_the_report_says_so(tmp_path):
+def test_the_best_n_parses_are_studied_and_the_cut_is_known(tmp_path):
     study = Study(make(tmp_path / "p", *[{"readings": 900}, {"readings": 7}] * 5), jobs=1)
     assert study.treebank.sentences["parses"].tolist() == [3] * 10
-    assert "cut at 3" in words.gaps(description.summary(study.treebank, study.features))
+    assert list(study.treebank.cuts.values()) == [3]
     with pytest.raises(AlhelpersError, match="2 of the 7 readings.*truncated"):
         read_treebank(make(tmp_path / "q", {"readings": 7}, {"readings": 7, "parses": 2}))
 
@@ -114,8 +114,8 @@ def test_a_full_disk_is_called_so(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(Path, "write_bytes", full)
-    with pytest.raises(OSError, match="disk is full.*entry"):
-        cache.save(tmp_path / "entry", 1)
+    with pytest.raises(OSError, match="disk is full.*entries"):
+        cache.save(("entries",), 1)
 
 
 def test_what_a_kill_leaves_is_no_section_and_no_obstacle(tmp_path):

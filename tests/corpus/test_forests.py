@@ -24,7 +24,8 @@ from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.trees import shape
 from alhelpers.desk import workcopy
 from alhelpers.desk.scores import write_ranking
-from alhelpers.features.lexical import lexical
+from alhelpers.forests.lexical import lexical
+from alhelpers.simulation import Protocol
 
 
 def listing(treebank):
@@ -133,7 +134,7 @@ def half_done(tmp_path_factory):
 
 def test_the_study_and_the_tools_take_a_forest(half_done, tmp_path):
     study = Study(half_done, out=tmp_path, jobs=1)
-    assert study.data.ensemble().committee == ["config", "ngram", "conglom"]
+    assert study.data.ensemble(Protocol()).committee == ["config", "ngram", "conglom"]
     assert study.third_view == "lexical"
     assert "lexical" in set(study.cross_validate()[0]["view"])
     assert "conglom" not in explain(half_done, 2, jobs=1)._repr_html_()

@@ -15,7 +15,7 @@ from alhelpers.corpus import semantics, trees
 from alhelpers.corpus.dependencies import dependencies
 from alhelpers.corpus.parses import stream_results
 from alhelpers.corpus.profile import unescape
-from alhelpers.features import templates
+from alhelpers.features import elementary_dependencies, predications
 
 names = st.sampled_from(["a", "B-c", "d@e_le", "ñ"])
 forms = st.sampled_from(["w", "two words", "(", ") (", '\\"', "雨"])
@@ -47,12 +47,12 @@ def reference(text):
     whole = semantics.decode(text)
     with warnings.catch_warnings(action="ignore"):
         graph = eds.from_mrs(whole)
-    return Counter([*templates.predications(whole), *templates.dependencies(graph)])
+    return Counter([*predications(whole), *elementary_dependencies(graph)])
 
 
 def fast(text):
     read = semantics.read_semantics(text)
-    return Counter([*templates.predications(read), *templates.dependencies(dependencies(read))])
+    return Counter([*predications(read), *elementary_dependencies(dependencies(read))])
 
 
 @st.composite

@@ -11,15 +11,18 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from delphin import itsdb
 from delphin.util import SExpr
 from profiles import make, result, snapshot
 
-from alhelpers import AlhelpersError, cache, read_treebank
+from alhelpers import AlhelpersError, read_treebank
 from alhelpers.corpus import redwoods, reparsing, trees
+from alhelpers.corpus.downloads import checksums
 from alhelpers.corpus.profile import unescape
 from alhelpers.corpus.recovery import recover
+from alhelpers.support import cache
 
 
 @pytest.fixture
@@ -169,7 +172,7 @@ def test_a_damaged_download_is_refused_and_not_kept(tmp_path, ace, release, file
 
 
 def test_the_checksums_are_those_of_the_release(shared):
-    known = redwoods.checksums()
+    known = checksums("redwoods")
     assert len(known) == 4 * 7
     for name in (name for name in known if name.startswith("vm32/")):
         content = (shared / "samples" / f"thinned-erg-{name}").read_bytes()
@@ -265,7 +268,8 @@ def test_the_parses_of_dropped_items_are_not_cached(tmp_path, ace):
     image = grammar(tmp_path, {"kept": THREE, "over": THREE * 200, "changed": THREE})
     with cache.kept_in(tmp_path / "cache"):
         recover(gold, image, tmp_path / "new", ace=ace, jobs=1)
-    assert sorted(len(cache.load(f)[-1]) for f in tmp_path.glob("cache/parses/*")) == [0, 0, 3]
+    kept = map(pd.read_pickle, tmp_path.glob("cache/parses/*/*"))
+    assert sorted(len(parses) for *_, parses in kept) == [0, 0, 3]
 
 
 def test_a_root_around_a_labelled_tree_is_no_label():

@@ -9,7 +9,7 @@ from conftest import ROOT
 from alhelpers import AlhelpersError, Study, read_treebank
 from alhelpers.corpus import tadm
 from alhelpers.corpus.trees import read_derivation, retyped
-from alhelpers.features.templates import ngrams
+from alhelpers.features import ngrams
 from alhelpers.study.claims import NOT_TESTABLE
 
 LEXICON = """

@@ -15,7 +15,7 @@ def profile(tmp_path):
 
 def test_sentences_have_the_documented_columns(profile):
     before = snapshot(profile)
-    assert read_treebank(profile).sentences.iloc[0].to_dict() == {
+    assert read_treebank(profile).sentences.iloc[0].dropna().to_dict() == {
         "id": 1,
         "section": "p",
         "text": "雨 @ \\ it",

@@ -11,10 +11,10 @@ import pytest
 from delphin import itsdb
 from hypothesis import given
 from hypothesis import strategies as st
-from profiles import derivation, make, snapshot
+from profiles import derivation, make, of_list, snapshot
 
 from alhelpers import AlhelpersError, Annotator, merge, read_treebank, suggest, train
-from alhelpers.corpus.decisions import Decision
+from alhelpers.corpus.annotations import Decision
 from alhelpers.corpus.demo import grammar
 from alhelpers.corpus.trees import read_derivation
 from alhelpers.desk.narrowing import Narrowing
@@ -30,7 +30,7 @@ def has(tree, discriminant):
 
 @given(st.integers(0, len(TREES) - 1), st.integers(0, 999))
 def test_true_answers_lead_to_the_intended_parse(target, seed):
-    narrowing = Narrowing(TREES, np.random.default_rng(seed).normal(size=len(TREES)))
+    narrowing = of_list(TREES, np.random.default_rng(seed).normal(size=len(TREES)))
     while questions := narrowing.questions():
         doubts = [abs(question.probability - 0.5) for question in questions]
         assert np.all(np.diff(doubts) > -1e-4)
@@ -47,7 +47,7 @@ def test_true_answers_lead_to_the_intended_parse(target, seed):
 @given(st.integers(0, len(TREES) - 1), st.integers(0, 999))
 def test_true_choices_lead_to_the_intended_parse_for_one_decision_each(target, seed):
     log_p, made = np.random.default_rng(seed).normal(size=len(TREES)), 0
-    narrowing = Narrowing(TREES, log_p)
+    narrowing = of_list(TREES, log_p)
     while choices := narrowing.choices():
         choice, left = choices[seed % len(choices)], narrowing.remaining
         assert sorted(k for option in choice.options for k in option.parses) == sorted(left)
@@ -69,7 +69,7 @@ def test_true_choices_lead_to_the_intended_parse_for_one_decision_each(target, s
 
 
 def test_the_best_remaining_tree_is_shown_and_others_can_be():
-    narrowing = Narrowing(TREES[:1] * 3, np.array([-3.0, -1, -2]))
+    narrowing = of_list(TREES[:1] * 3, np.array([-3.0, -1, -2]))
     assert (narrowing.shown, narrowing.questions()) == (1, [])
     narrowing.show_next()
     assert narrowing.shown == 2
@@ -255,7 +255,7 @@ def test_sections_and_profiles_with_preferences_alone(tmp_path):
 
 
 def narrowing_of(*derivations):
-    return Narrowing(
+    return of_list(
         list(map(read_derivation, derivations)), -np.arange(len(derivations), dtype=float)
     )
 
@@ -301,7 +301,11 @@ def test_any_answer_can_be_removed_and_that_undone(annotator):
     first, second = narrowing.decisions
     narrowing.remove(first)
     assert narrowing.decisions == [second]
-    assert sorted(narrowing.remaining) == np.flatnonzero(narrowing.keeps(second)).tolist()
+    assert sorted(narrowing.remaining) == [
+        k
+        for k in range(narrowing.total)
+        if not has(narrowing.trees.parses[k].derivation, second[0])
+    ]
     annotator.undo()
     assert narrowing.decisions == [first, second]
 

@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 from forests import TYPES, meets, rich, taste, udf, write_forests, write_types
+from profiles import of_list
 
 import alhelpers
 from alhelpers import AlhelpersError, Annotator, Ranker, merge, read_treebank
@@ -13,11 +14,10 @@ from alhelpers.__main__ import main
 from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.trees import read_derivation, retyped
 from alhelpers.desk import ranking
-from alhelpers.desk.narrowing import Narrowing
 from alhelpers.desk.panel import Panel
 from alhelpers.desk.scores import write_ranking
-from alhelpers.features.views import third_view
-from alhelpers.models import inference
+from alhelpers.forests import inference
+from alhelpers.forests.lexical import third_view
 
 LARGE, OPEN = range(1, 9), (1, 2, 9, 10)  # ids
 
@@ -95,7 +95,7 @@ def test_suggest_audit_explain_and_mem_take_them(corpus, forests, tmp_path):
     for method in "thrift", "frugal", "qbc":
         chosen = alhelpers.suggest(corpus, 9, jobs=1, method=method)
         assert sorted(chosen.table["id"]) == list(OPEN)
-    with pytest.raises(AlhelpersError, match="kl-mean needs listed parses"):
+    with pytest.raises(AlhelpersError, match="needs listed parses"):
         alhelpers.suggest(corpus, jobs=1, method="kl-mean")
     chosen.write(tmp_path)
     assert read_treebank(tmp_path / "profile").types["profile"] == TYPES
@@ -164,7 +164,7 @@ def test_any_tree_is_reached_and_saved_as_fftb_would(corpus, forests, tmp_path, 
             annotator.go_to(item)
             narrowing, wanted[item] = annotator.narrowing, rng.choice(typed(forests[item]))
             narrowing.remove(*narrowing.decisions)
-            while narrowing.derivations[narrowing.shown] != wanted[item]:
+            while narrowing.trees.parses[narrowing.shown].derivation != wanted[item]:
                 steer(narrowing, wanted[item])
             annotator.accept()
     merged = read_treebank(merge(corpus, tmp_path / "copy", tmp_path / "out").path).uncapped
@@ -181,7 +181,7 @@ def test_any_tree_is_reached_and_saved_as_fftb_would(corpus, forests, tmp_path, 
         annotator.go_to(1)
         narrowing = annotator.narrowing
         assert (
-            narrowing.derivations[narrowing.saved] == wanted[1]
+            narrowing.trees.parses[narrowing.saved].derivation == wanted[1]
             and narrowing.shown == narrowing.saved
         )
 
@@ -190,16 +190,17 @@ def test_counts_and_probabilities_are_those_of_the_listed_trees(corpus, tmp_path
     with Annotator(corpus, tmp_path / "copy", jobs=1) as annotator:
         annotator.go_to(1)
         packed, rng = annotator.narrowing, Random(0)
-    listed = list(inference.best_first(packed.forest.graph, packed._scores))
-    trees = [packed.forest.tree(path) for _, path in listed]
-    plain = Narrowing(trees, np.array([score for score, _ in listed]))
+    listed = list(inference.best_first(packed.trees.forest.graph, packed.trees.scores))
+    trees = [packed.trees.forest.tree(path) for _, path in listed]
+    plain = of_list(trees, np.array([score for score, _ in listed]))
     while plain.count > 4:
         ours, theirs = ({q.discriminant: q for q in own.questions()} for own in (packed, plain))
         assert (
-            packed.count == plain.count and packed.derivations[packed.shown] == trees[plain.shown]
+            packed.count == plain.count
+            and packed.trees.parses[packed.shown].derivation == trees[plain.shown]
         )
-        assert {d for d in theirs if d not in plain.finer} == {
-            d for d in ours if d not in packed.finer
+        assert {d for d in theirs if d not in plain.trees.finer} == {
+            d for d in ours if d not in packed.trees.finer
         }
         for d in ours.keys() & theirs.keys():
             assert ours[d][2:] == pytest.approx(theirs[d][2:])
@@ -238,7 +239,7 @@ def test_an_annotation_whose_tree_is_gone_keeps_its_decisions(forests, tmp_path,
         narrowing = annotator.narrowing
         while narrowing.made < answers and narrowing.count > 1:
             narrowing.choose(narrowing.choices()[0], 0)
-        tree, rows = narrowing.derivations[narrowing.shown], narrowing.rows()
+        tree, rows = narrowing.trees.parses[narrowing.shown].derivation, narrowing.rows()
         annotator.accept()
     # The grammar has renamed an entry, and kept its type.
     entry = next(n.entry for n in tree.leaves() if all(r["d-key"] != n.entry for r in rows))
@@ -249,7 +250,7 @@ def test_an_annotation_whose_tree_is_gone_keeps_its_decisions(forests, tmp_path,
     assert "keep its decisions: 1" in str(merge(new, tmp_path / "copy", tmp_path / "out"))
     with Annotator(tmp_path / "out", tmp_path / "again", jobs=1) as annotator:
         narrowing = annotator.narrowing
-        shown = narrowing.derivations[narrowing.shown]
+        shown = narrowing.trees.parses[narrowing.shown].derivation
         assert [n.label for n in shown.nodes()][1:] == [n.label for n in tree.nodes()][1:]
         assert ("which is proposed" in Panel(annotator).html) == (narrowing.count == 1)
         assert narrowing.made == 0 and narrowing.count < narrowing.total

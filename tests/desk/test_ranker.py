@@ -13,12 +13,13 @@ from profiles import make, snapshot
 
 from alhelpers import AlhelpersError, Ranker, export_mem, read_treebank, train
 from alhelpers.__main__ import main
+from alhelpers.beyond.benefit import believe
 from alhelpers.corpus import writing
 from alhelpers.corpus.profile import unescape
-from alhelpers.features import VIEWS, extract_features
-from alhelpers.features.ace import ace
-from alhelpers.models import Ensemble, LogLinear
-from alhelpers.selection.benefit import believe
+from alhelpers.desk.ace_features import ace
+from alhelpers.forests.lexical import VIEWS
+from alhelpers.models import Ensemble
+from alhelpers.study.experts import features_of
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +32,7 @@ def test_a_saved_ranker_gives_the_ensembles_probabilities(demo, ranker, tmp_path
     assert json.loads(gzip.decompress((tmp_path / "r").read_bytes()))["format"] == 1
     treebank = read_treebank(demo)
     usable, rows = treebank.having("usable"), np.arange(len(treebank.sentences))
-    ensemble = Ensemble(extract_features(treebank, jobs=1).matrices).learn(
-        rows, usable["gold_rank"]
-    )
+    ensemble = Ensemble(features_of(treebank, jobs=1).matrices).learn(rows, usable["gold_rank"])
     ranking = Ranker.load(tmp_path / "r").rank(demo, jobs=1).sort_values(["id", "result"])
     assert list(ranking)[:4] == ["section", "id", "result", "probability"]
     own = ranking.loc[ranking["id"].isin(usable["id"]), "probability"]
@@ -45,7 +44,9 @@ def test_a_ranking_does_not_depend_on_the_rest_of_the_profile(demo, ranker, tmp_
     ids = set(treebank.ambiguous["id"][5:8])
     writing.copy_items(treebank.profiles["small"], ids, tmp_path / "small")
     whole, part = (ranker.rank(path, jobs=1) for path in (demo, tmp_path / "small"))
-    assert whole[whole["id"].isin(ids)].reset_index(drop=True).equals(part)
+    # Features that are equal in a corpus share a column, so the order of a sum may differ.
+    same = whole[whole["id"].isin(ids)].reset_index(drop=True)
+    pd.testing.assert_frame_equal(same, part, rtol=1e-12, atol=1e-12)
 
 
 def test_the_commands_fill_the_score_table_of_a_copy(demo, tmp_path, capsys):
@@ -98,8 +99,8 @@ def test_an_exported_model_scores_as_the_trained_one(demo, tmp_path):
     said, treebank = str(export_mem(demo, tmp_path / "m", jobs=1)), read_treebank(demo)
     assert said.count("percent") == 2
     usable, scorer = treebank.having("usable"), MemScorer(tmp_path / "m")
-    matrix = extract_features(treebank, jobs=1, feature_sets={"ace": ace}).matrices["ace"]
-    model = LogLinear(matrix).learn(np.arange(len(usable)), usable["gold_rank"])
+    matrix = features_of(treebank, jobs=1, feature_sets={"ace": ace}).matrices["ace"]
+    model = matrix.log_linear(1.0).learn(np.arange(len(usable)), usable["gold_rank"])
     for row, (_, results) in enumerate(sorted(treebank.results(usable[:40]))):
         scores = np.array([scorer.score(unescape(result.derivation)) for result in results])
         log_p = model.predict(np.array([row])).log_p

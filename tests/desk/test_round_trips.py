@@ -90,7 +90,7 @@ class Team:
         narrowing, choice = annotator.narrowing, "rejected"
         narrowing.show(self.rng.randrange(len(narrowing.derivations)))
         if self.rng.random() < 0.85:
-            choice = narrowing.derivations[narrowing.shown].children[0].label
+            choice = narrowing.trees.parses[narrowing.shown].derivation.children[0].label
             annotator.accept()
         else:
             annotator.reject()

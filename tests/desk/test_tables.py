@@ -10,9 +10,9 @@ from tables import rows, write
 
 from alhelpers import AlhelpersError, Ranker, Study, audit, suggest, train
 from alhelpers.__main__ import main
+from alhelpers.beyond.annotators import assisted
 from alhelpers.corpus import Parse
-from alhelpers.features import VIEWS
-from alhelpers.study.annotators import assisted
+from alhelpers.forests.lexical import VIEWS
 
 
 def study_of(table, **options):

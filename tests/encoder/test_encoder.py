@@ -18,16 +18,16 @@ from profiles import derivation, make
 import alhelpers
 from alhelpers import AlhelpersError, Annotator, Ranker, Study
 from alhelpers.desk.panel import Panel
-from alhelpers.features import encoder
-from alhelpers.features.encoder import Encoder
-from alhelpers.features.matrices import features_of
+from alhelpers.encoder import pretrained
+from alhelpers.encoder.pretrained import Encoder
+from alhelpers.study.experts import features_of
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 FOODS = re.findall(r"\w+", "bread cheese rice soup pasta butter cake pizza salad bacon beans honey")
 TOOLS = re.findall(
     r"\w+", "hammer knife spoon fork wrench shovel drill axe chisel spade saw pliers"
 )
-pytestmark = pytest.mark.skipif(not encoder.is_installed(), reason="needs `make encoder`")
+pytestmark = pytest.mark.skipif(not pretrained.is_installed(), reason="needs `make encoder`")
 
 
 @pytest.fixture(scope="module")
@@ -107,10 +107,10 @@ def test_suggest_and_the_panel_take_the_default_only_if_it_is_at_hand(
 
     small.load()
     monkeypatch.delenv("ALHELPERS_ENCODER")
-    monkeypatch.setattr(encoder, "DEFAULT", SMALL)
+    monkeypatch.setattr(pretrained, "DEFAULT", SMALL)
     assert all(said.endswith(f"the encoder {SMALL}") for said in rankers("a"))
     assert all(said.endswith("with no encoder") for said in rankers("b", encoder="none"))
-    monkeypatch.setattr(encoder, "DEFAULT", "never/downloaded")
+    monkeypatch.setattr(pretrained, "DEFAULT", "never/downloaded")
     assert all(said.endswith("with no encoder") for said in rankers("c"))
 
 
@@ -122,7 +122,7 @@ def test_a_large_forest_is_scored_as_its_trees_would_be_in_a_list(small, tmp_pat
     for corpus in path, lists:
         alhelpers.train(corpus, jobs=1, encoder=SMALL).save(tmp_path / "ranker")
         ranker = alhelpers.Ranker.load(tmp_path / "ranker")
-        assert ranker.expert.roles and len(ranker.rank(path, jobs=1).query("id == 1")) == 10
+        assert ranker.encoder.roles and len(ranker.rank(path, jobs=1).query("id == 1")) == 10
     # The texts are the same, so the forests' cells must give what the lists' do.
     renumbered = write(tmp_path / "r", *((own.rows, None) for own in [*made[1:], made[0]]))
     packed, listed = ranker.rank(renumbered, jobs=1).query("id < 7"), ranker.rank(lists, jobs=1)
@@ -179,7 +179,7 @@ def test_a_text_is_encoded_once_and_to_its_end(small, monkeypatch):
 
 
 def test_a_folder_is_known_by_its_files(small, known, tmp_path):
-    tokenizer, model, _ = encoder._load(small)
+    tokenizer, model, _ = pretrained._load(small)
     for part in tokenizer, model:
         part.save_pretrained(folder := tmp_path / "my model")
     ranker = alhelpers.train(known, jobs=1, encoder=folder)
@@ -198,4 +198,4 @@ def test_no_hub_and_no_cached_model_is_one_line(known, tmp_path, serve):
         environment = os.environ | hub | more | {"NO_PROXY": "127.0.0.1"}
         ran = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         (line,) = ran.stderr.splitlines()
-        assert line.startswith(f"error: {encoder.DEFAULT}: this is no folder")
+        assert line.startswith(f"error: {pretrained.DEFAULT}: this is no folder")

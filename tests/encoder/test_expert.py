@@ -8,15 +8,18 @@ import pytest
 from problems import within
 from scipy import optimize, special
 
-from alhelpers.features import counts, packing
-from alhelpers.features.encoded import Encoded, Projection
+from alhelpers.encoder.expert import VARIANCE, Contextual
+from alhelpers.encoder.matrices import WEIGHT, Encoded
+from alhelpers.encoder.projection import Projection
 from alhelpers.models import Ensemble
-from alhelpers.models.contextual import VARIANCE, WEIGHT, Contextual
+from alhelpers.packed import packing
+from alhelpers.packed.patterns import tabulate
 from alhelpers.selection import thrift
-from alhelpers.study.dataset import Dataset
-from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.simulation import Dataset, Protocol
+from alhelpers.study.runs import run_once
 
 ROLES, WIDTH = 4, 12
+log_sum = np.logaddexp.reduce
 
 
 def problem(seed, sentences=30):
@@ -28,7 +31,7 @@ def problem(seed, sentences=30):
             [(int(rng.integers(ROLES)), int(rng.integers(count))) for _ in range(5)]
             for _ in range(rng.integers(2, 7))
         ]
-        found, pattern, patterns = counts.tabulate(own)
+        found, pattern, patterns = tabulate(own)
         role, word = np.transpose(found)
         order = np.argsort(role, kind="stable")
         members = {"column": role[order], "member_of": pattern[order], "mass": np.bincount(pattern)}
@@ -64,7 +67,7 @@ def test_refits_reach_the_plain_optimum(seed, several):
     def plain(weights):
         scores = [block @ weights for block in blocks]
         pairs = zip(scores, right, strict=True)
-        loss = sum(special.logsumexp(own) - special.logsumexp(own[list(r)]) for own, r in pairs)
+        loss = sum(log_sum(own) - log_sum(own[list(r)]) for own, r in pairs)
         return loss + weights @ weights / (2 * VARIANCE)
 
     for batch in np.split(encoded.rows, 3):
@@ -95,7 +98,7 @@ def test_thrift_lm_chooses_alike_whatever_the_test_fold_and_the_unpaid_answers_a
         table = pd.DataFrame({"text": "", "length": 1, "parses": [*map(len, cells)], "cost": 1})
         matrices = {"config": encoded.cells, "encoder": replace(encoded, vectors=vectors)}
         protocol = Protocol(batch=5, sentences=20, discriminants=0)
-        return simulate(Dataset(table.assign(gold=gold), matrices), thrift, 0, protocol).order
+        return run_once(Dataset(table.assign(gold=gold), matrices), thrift, 0, protocol).order
 
     encoded, cells, gold = problem(0, 80)
     tested = Dataset(pd.DataFrame(index=range(80)), {}).folds(0) == 0

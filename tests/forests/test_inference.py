@@ -11,17 +11,21 @@ from scipy import special
 
 from alhelpers import AlhelpersError, read_treebank
 from alhelpers.corpus import Parse, forests
-from alhelpers.corpus.decisions import Decision
+from alhelpers.corpus.annotations import Decision, read_annotations
 from alhelpers.corpus.discriminants import chains
-from alhelpers.corpus.forests import Forest, Preferred, stream_forests
+from alhelpers.corpus.forests import Forest, Unlisted, stream_forests
+from alhelpers.corpus.parses import preferred_derivations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import read_saves
+from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import retyped
-from alhelpers.features import ace, phrases, sites, templates
-from alhelpers.features.hypergraph import Hypergraph, join
-from alhelpers.features.unfolding import unfold
-from alhelpers.models import inference
-from alhelpers.models.belief import Belief, path_of
+from alhelpers.desk.ace_features import ace_of_hyperedge, local_trees
+from alhelpers.encoder.roles import roles_at_site, roles_in_tree
+from alhelpers.features import configurations
+from alhelpers.forests import inference, sites
+from alhelpers.forests.distribution import ForestDistribution
+from alhelpers.forests.hypergraph import Hypergraph, join
+from alhelpers.forests.unfolding import unfold
 
 
 def read(folder, seeds):
@@ -45,23 +49,25 @@ def some_decisions(trees, rng):
 
 def check(forest, trees, types, rng):
     """Scores come from random weights for config's features, so its ancestors are tested too."""
-    unfolded, configurations, parts = unfold(forest, types, None)
+    unfolded, kinds, parts = unfold(forest, types, None)
     weights, graph = defaultdict(lambda: rng.gauss(0, 1)), unfolded.graph
-    scores = np.array([sum(weights[name] for name in sites.config(c)) for c in configurations])
+    scores = np.array([sum(weights[name] for name in sites.config(c)) for c in kinds])
     decisions, allowed = some_decisions(trees, rng), np.ones(len(unfolded.spans), bool)
     for decision in decisions:
         allowed &= unfolded.keeping(decision._replace(key=decision.key.upper()))
     left = [t for t in trees if all(meets(t, d.kind, d.state, *d[2:]) for d in decisions)]
     for own, site in (graph, unfolded.site), unfolded.coarse:
         assert inference.count_trees(own, allowed[site])[0] == len(left)
-    belief = Belief([unfolded], graph, np.where(allowed[unfolded.site], scores[parts], -np.inf))
-    ranked = list(belief.best_first())
+    belief = ForestDistribution(
+        [unfolded], graph, np.where(allowed[unfolded.site], scores[parts], -np.inf)
+    )
+    ranked = [(s - belief.log_z[0], path) for s, path in inference.best_first(graph, belief.scores)]
     assert sorted(unfolded.tree(path) for _, path in ranked) == sorted(left)
     if not left:
         assert belief.log_z == -np.inf
         return
     order = [unfolded.tree(path) for _, path in ranked]
-    plain = np.array([sum(weights[name] for name in templates.config(tree)) for tree in order])
+    plain = np.array([sum(weights[name] for name in configurations(tree)) for tree in order])
     p, marginals = special.softmax(plain), np.zeros(graph.size)
     for (_, path), own in zip(ranked, p, strict=True):
         marginals[list(path)] += own
@@ -73,7 +79,7 @@ def check(forest, trees, types, rng):
     assert belief.top() == pytest.approx(p[0])
     tied = np.isclose(plain, plain[0], rtol=0, atol=1e-9)
     for k in 0, -1:
-        assert belief.credit([Preferred(order[k])]) == pytest.approx(tied[k] / tied.sum())
+        assert belief.credit([Unlisted(order[k])]) == pytest.approx(tied[k] / tied.sum())
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -82,8 +88,8 @@ def test_every_quantity_on_random_forests_under_random_decisions(tmp_path, seed)
         check(forest, trees, TYPES, Random(len(trees)))
 
 
-def test_every_quantity_on_the_spanish_forests(shared):
-    for profile in read_treebank(shared / "forests/spanish").profiles.values():
+def test_every_quantity_on_the_spanish_forests(shared, sample):
+    for profile in sample(find_profiles(shared / "forests/spanish"), 2):
         for number, forest in stream_forests(profile):
             if 0 < forest.count <= 500:
                 trees = [Parse(result).derivation for result in forest.results()]
@@ -91,40 +97,39 @@ def test_every_quantity_on_the_spanish_forests(shared):
 
 
 @pytest.mark.parametrize("name", ["ecommerce", "tourism", "indonesian"])
-def test_the_counts_of_the_large_forests(shared, name):
+def test_the_counts_of_the_large_forests(shared, sample, name):
     folder, found = shared / f"forests/{name}-large", {}
-    treebank = read_treebank(folder).uncapped
-    gold = treebank.items.set_index("parse_id")["gold_rank"]
-    for profile in treebank.profiles.values():
+    for profile in sample(find_profiles(folder), 1):
         saves = read_saves(profile, True)
-        for number, forest in stream_forests(profile):
+        gold = preferred_derivations(profile, read_annotations(profile))
+        for number, forest in stream_forests(profile, set(sample(sorted(gold), 8))):
             unfolded = unfold(forest, profile.types, None)[0]
             kept = [unfolded.keeping(d) for d in saves[number][-1].all_decisions]
             masks = np.ones(len(unfolded.spans), bool), np.all(kept, axis=0)
             found[number] = [
                 inference.count_trees(unfolded.graph, mask[unfolded.site])[0] for mask in masks
             ]
-            assert masks[1][unfolded.site[path_of(unfolded, gold[number])]].all()
+            path = unfolded.path_of(Unlisted(read_derivation(forest.find(gold[number]))))
+            assert masks[1][unfolded.site[path]].all()
     counts = pd.read_csv(folder / "counts.tsv", sep="\t", index_col="parse-id")
-    assert found == counts[["trees", "trees_left_by_decisions"]].T.to_dict("list")
+    expected = counts.loc[list(found), ["trees", "trees_left_by_decisions"]].T.to_dict("list")
+    assert len(found) >= 8 and found == expected
 
 
 def test_a_list_has_the_features_of_its_parses_in_their_order(tmp_path):
     for _, trees in read(tmp_path, range(15)):
         trees = [trees[0], *trees[:20], trees[-1].children[0]]  # a twin, and one with no root
-        unfolded, configurations, parts = unfold(Forest.of_trees(trees), None, None, True)
+        unfolded, kinds, parts = unfold(Forest.of_trees(trees), None, None, True)
         words, each = [""] * (2 + trees[-1].end), list(unfolded.sites())
         for place, tree in enumerate(trees):
-            path = path_of(unfolded, place)
-            own = [configurations[k] for k in parts[path]]
+            path = unfolded.path_of(place)
+            own = [kinds[k] for k in parts[path]]
             assert unfolded.tree(path) == tree
-            assert Counter(n for c in own for n in sites.config(c)) == Counter(
-                templates.config(tree)
-            )
-            cells = (cell for k in unfolded.site[path] for cell in sites.roles(each[k], words))
-            assert Counter(cells) == Counter(phrases.cells(tree))
-            for_ace = (n for names, _ in ace.local_trees(tree) for n in names if n[1] != "3")
-            assert Counter(n for c in own for n in sites.ace(c)) == Counter(for_ace)
+            assert Counter(n for c in own for n in sites.config(c)) == Counter(configurations(tree))
+            cells = (cell for k in unfolded.site[path] for cell in roles_at_site(each[k], words))
+            assert Counter(cells) == Counter(roles_in_tree(tree))
+            for_ace = (n for names, _ in local_trees(tree) for n in names if n[1] != "3")
+            assert Counter(n for c in own for n in ace_of_hyperedge(c)) == Counter(for_ace)
 
 
 def test_a_yes_beyond_the_sentence_keeps_no_tree(tmp_path):
@@ -136,10 +141,13 @@ def test_a_yes_beyond_the_sentence_keeps_no_tree(tmp_path):
 def test_sentences_together_answer_as_each_alone(tmp_path):
     each = [unfold(forest, TYPES, None)[0] for forest, _ in read(tmp_path, range(8))]
     graph = join([own.graph for own in each])
-    belief = Belief(each, graph, np.random.default_rng(0).normal(0, 300, graph.size))
-    for question in Belief.entropy, Belief.top, Belief.best:
+    belief = ForestDistribution(each, graph, np.random.default_rng(0).normal(0, 300, graph.size))
+    for question in ForestDistribution.entropy, ForestDistribution.top, ForestDistribution.best:
         assert question(belief) == pytest.approx(np.hstack([*map(question, belief.each())]))
-    assert len({*Belief(each, graph, -belief.scores).best().tolist()} & {*belief.best()}) < 8
+    assert (
+        len({*ForestDistribution(each, graph, -belief.scores).best().tolist()} & {*belief.best()})
+        < 8
+    )
 
 
 def test_a_count_beyond_the_floats_is_exact():

@@ -1,8 +1,9 @@
 """Learning and choosing with large forests in the pool, and the notebook that studies it."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import ROOT
 from forests import TYPES, rich, taste, udf, write_forests, write_types
@@ -10,19 +11,24 @@ from problems import within
 
 from alhelpers import AlhelpersError, read_treebank, selection
 from alhelpers.__main__ import main
-from alhelpers.corpus.decisions import Decision, read_decisions
+from alhelpers.beyond.annotators import assisted
+from alhelpers.beyond.benefit import believe
+from alhelpers.corpus.annotations import Decision
+from alhelpers.corpus.decisions import read_decisions
 from alhelpers.corpus.discriminants import chains
 from alhelpers.corpus.trees import retyped
-from alhelpers.features.local import Listed, Local, Roles
-from alhelpers.features.matrices import forest_features
-from alhelpers.features.unfolding import Unfolded
-from alhelpers.models.exact import Exact, ExactContextual
-from alhelpers.report import build, race
-from alhelpers.selection.benefit import believe
-from alhelpers.study.annotators import assisted
-from alhelpers.study.dataset import Dataset
+from alhelpers.encoder.expert import ExactContextual
+from alhelpers.encoder.matrices import Roles
+from alhelpers.encoder.pretrained import Encoder
+from alhelpers.forests.exact import Exact
+from alhelpers.forests.matrices import Listed, Local
+from alhelpers.forests.unfolding import Unfolded
+from alhelpers.simulation import Protocol
+from alhelpers.site import build, execution
+from alhelpers.study.experts import features_of
+from alhelpers.study.recipe import Recipe
 from alhelpers.study.results import Results
-from alhelpers.study.simulation import Protocol, simulate
+from alhelpers.study.runs import run_once
 
 SHORT = Protocol(batch=4, sentences=9, discriminants=0)
 METHODS = selection.METHODS | {"thrift": selection.thrift}
@@ -46,17 +52,24 @@ def folders(tmp_path_factory):
     return write_types(root)
 
 
-def encode(texts):
-    return [np.random.default_rng(k).normal(size=(len(t[1]), 4)) for k, t in enumerate(texts)]
+class MadeUp(Encoder):
+    def encode(self, texts):
+        return [np.random.default_rng(k).normal(size=(len(t[1]), 4)) for k, t in enumerate(texts)]
+
+
+def paths(belief, gold):
+    sentences = zip(belief.forests, gold, belief.graph.bounds, strict=False)
+    return [start + forest.path_of(tree) for forest, tree, start in sentences]
 
 
 @pytest.fixture(scope="module")
 def data(folders):
     treebank = read_treebank(folders / "all").uncapped
-    usable, encoder = treebank.having("usable"), SimpleNamespace(encode=encode, revision="")
-    data = Dataset.of(usable, forest_features(treebank, usable, 1, encoder=encoder).matrices)
+    usable, encoder = treebank.having("usable"), MadeUp("made up", "")
+    data = Recipe().dataset(usable, features_of(treebank, usable, 1, encoder=encoder).matrices)
     made = {name: read_decisions(profile) for name, profile in treebank.profiles.items()}
-    return data.with_records([made[item.section][item.parse_id] for item in usable.itertuples()])
+    records = pd.Series([made[item.section][item.parse_id] for item in usable.itertuples()])
+    return replace(data, sentences=data.sentences.assign(record=records))
 
 
 @pytest.mark.parametrize("centre", [0, 0.3])
@@ -66,14 +79,14 @@ def test_an_exact_experts_gradient_is_that_of_its_loss(data, name, centre):
     rng, zeros = np.random.default_rng(0), kind(matrix).weights
     mean = (centre * rng.normal(size=zeros.shape)).astype(zeros.dtype)
     model = kind(matrix, 2.0, mean).learn(matrix.rows, data.gold)
-    (problem, columns), belief = model.problem(), model.predict(matrix.rows)
+    (objective, columns), belief = model.objective(), model.predict(matrix.rows)
     moved = (model.weights - mean)[columns].ravel().astype(float)
-    right = sum(belief.scores[path].sum() for path in belief.paths(data.gold))
-    loss, gradient = problem.objective(moved)
+    right = sum(belief.scores[path].sum() for path in paths(belief, data.gold))
+    loss, gradient = objective(moved)
     assert loss == pytest.approx(belief.log_z.sum() - right + moved @ moved / 4, rel=1e-4)
-    assert loss < problem.objective(0 * moved)[0]
+    assert loss < objective(0 * moved)[0]
     step = 1e-3 * rng.normal(size=len(moved))
-    change = problem.objective(moved + step)[0] - problem.objective(moved - step)[0]
+    change = objective(moved + step)[0] - objective(moved - step)[0]
     assert change == pytest.approx(2 * gradient @ step, rel=0.02)
     assert np.array_equal(kind(matrix, 0, mean).learn(matrix.rows, data.gold).weights, mean)
 
@@ -81,13 +94,13 @@ def test_an_exact_experts_gradient_is_that_of_its_loss(data, name, centre):
 def test_a_feature_of_wrong_trees_alone_can_count_against_them(data):
     matrix = data.matrices["config"]
     model = Exact(matrix).learn(matrix.rows, data.gold)
-    paths = np.concatenate(model.predict(matrix.rows).paths(data.gold))
-    right = matrix.counts[matrix.parts_of(matrix.rows)[paths]].sum(axis=0) > 0
+    edges = np.concatenate(paths(model.predict(matrix.rows), data.gold))
+    right = matrix.counts[matrix.parts_of(matrix.rows)[edges]].sum(axis=0) > 0
     assert model.weights[~right].min() < -0.05 and model.weights[~right].max() < 0.01
 
 
 def test_on_a_large_forest_the_calibrated_product_is_a_geometric_mean(data):
-    ensemble = data.ensemble().learn(np.arange(10), data.gold[:10])
+    ensemble = data.ensemble(Protocol()).learn(np.arange(10), data.gold[:10])
     rows = np.flatnonzero(data.sentences["parses"] > 500)
     scores = [ensemble.predict(name, rows).scores for name in ensemble.committee]
     mean = np.average(scores, axis=0, weights=[ensemble.weights[n] for n in ensemble.committee])
@@ -95,7 +108,10 @@ def test_on_a_large_forest_the_calibrated_product_is_a_geometric_mean(data):
 
 
 def test_some_rows_of_a_matrix_score_as_they_did_in_the_whole(data):
-    ensemble, rows = data.ensemble().learn(np.arange(10), data.gold[:10]), np.array([30, 2, 17, 3])
+    ensemble, rows = (
+        data.ensemble(Protocol()).learn(np.arange(10), data.gold[:10]),
+        np.array([30, 2, 17, 3]),
+    )
     taken = ensemble.predict_all(np.arange(4), data.take(rows).matrices)
     for name, belief in ensemble.predict_all(rows).items():
         assert belief.scores.any() and taken[name].scores == pytest.approx(belief.scores, abs=1e-5)
@@ -107,7 +123,7 @@ def test_nothing_of_the_test_fold_can_be_reached_from_the_pool(data):
         return selection.thrift(pool)
 
     seen, training = [], np.flatnonzero(data.folds(0) != 0)
-    simulate(data, spy, 0, SHORT)
+    run_once(data, spy, 0, SHORT)
     forests = [data.matrices["config"].forests[row] for row in training]
     assert {own for own in seen if isinstance(own, Unfolded)} == set(forests)
     matrices = {own for own in seen if isinstance(own, Local | Listed)}
@@ -124,26 +140,26 @@ def test_nothing_of_the_test_fold_can_be_reached_from_the_pool(data):
 
 @pytest.mark.parametrize("method", ["random", "us-product", "lbp-product", "qbc", "thrift"])
 def test_a_method_picks_alike_whatever_the_annotator_and_the_hidden_answers(data, method):
-    run = simulate(data, METHODS[method], 0, SHORT, assisted)
+    run = run_once(data, METHODS[method], 0, SHORT, assisted)
     end, train = run.curve.iloc[-1], np.flatnonzero(data.folds(0) != 0)
     assert end["rejected"] > 0
     assert end["discriminants"] < data.sentences["cost"].to_numpy()[train[run.order]].sum()
     hidden = data.sentences["parses"].to_numpy() <= 500
     hidden[train[run.order[:-4]]] = False
-    other = data.take(np.arange(len(data)))
-    other.sentences["gold"], other.sentences["cost"] = other.sentences["gold"].mask(hidden, 0), 99
-    assert simulate(other, METHODS[method], 0, SHORT).order.tolist() == run.order.tolist()
+    gold = data.sentences["gold"].mask(hidden, 0)
+    other = replace(data, sentences=data.sentences.assign(gold=gold, cost=99))
+    assert run_once(other, METHODS[method], 0, SHORT).order.tolist() == run.order.tolist()
 
 
 def test_the_notebook_runs_on_two_domains(folders, tmp_path):
     given = {"corpus": str(folders / "all/short"), "out": str(tmp_path), "jobs": 1, "folds": 2}
     given |= {"batch": 8, "preset": "quick"}
-    notebook = ROOT / "notebooks/16-uncapped.ipynb"
-    with build.kernel(notebook.parent) as kernel:
+    notebook = ROOT / "notebooks/11-uncapped.ipynb"
+    with execution.kernel(notebook.parent) as kernel:
         with pytest.raises(AlhelpersError, match="short: fewer than 10 of its annotated"):
-            build.execute(notebook, tmp_path / "out.ipynb", kernel, **given)
+            execution.execute(notebook, tmp_path / "out.ipynb", kernel, **given)
         given |= {"large": str(folders / "all/large"), "other": str(folders / "other")}
-        build.execute(notebook, tmp_path / "out.ipynb", kernel, **given)
+        execution.execute(notebook, tmp_path / "out.ipynb", kernel, **given)
     results = Results(tmp_path / "data/results/short-batch8-folds2-quick")
     assert results["uncapped_corpora"]["sentences"].tolist() == [20, 11, 11]
     ends = (
@@ -153,7 +169,7 @@ def test_the_notebook_runs_on_two_domains(folders, tmp_path):
     # Each has annotated the whole pool, so the recorded costs must agree.
     assert ends["discriminants"][["random", "qbc", "recorded thrift", "frugal"]].nunique() == 1
     assert ends.at["assisted random", "discriminants"] < ends.at["random", "discriminants"]
-    assert len(race.ladder(results, "own")) == 4
+    assert set(results["uncapped_race"]["domain"]) == {"own", "other"}
     # The other domain has the same forests, so a ranker that starts from this one knows them.
     start = (
         results["uncapped_accuracy"].query("domain == 'other'").groupby("trained_on")["accuracy"]
@@ -162,7 +178,9 @@ def test_the_notebook_runs_on_two_domains(folders, tmp_path):
 
 
 def test_a_report_has_the_page_only_if_large_forests_are_given(study, folders, tmp_path):
-    assert build._plan(study, True)[-1].stem == "16-uncapped" != build._plan(study, False)[-1].stem
+    uncapped = build.Notebook.read(ROOT / "notebooks/11-uncapped.ipynb")
+    plans = [build._plans([study], [uncapped], large)[study] for large in (True, False)]
+    assert plans == [[uncapped.path], []]
     for given, said in {
         "--large=typo": "typo: no such",
         f"--other={folders}": "Give LARGE",

@@ -6,8 +6,8 @@ from types import FunctionType, ModuleType
 import numpy as np
 from hypothesis import strategies as st
 
-from alhelpers.features import packing
-from alhelpers.features.counts import tabulate
+from alhelpers.packed import packing
+from alhelpers.packed.patterns import tabulate
 
 seeds = st.integers(0, 10**6)
 

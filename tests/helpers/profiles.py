@@ -4,7 +4,11 @@ import gzip
 import hashlib
 from collections import defaultdict
 
+from alhelpers.corpus.parses import Parse
+from alhelpers.corpus.words import Words
 from alhelpers.corpus.writing import write_profile
+from alhelpers.desk.narrowing import Narrowing
+from alhelpers.desk.tree_sets import TreeSet
 
 MRS = "[ TOP: h0 INDEX: e2 RELS: < [ {} LBL: h1 ARG0: e2 ] > HCONS: < h0 qeq h1 > ]"
 
@@ -32,6 +36,8 @@ def derivation(*leaves, root="root", rules=("hd-cmp",)):
 def make(path, *items):
     """Items are dicts that override: id, text, parses, readings, saves, decisions and results.
 
+    `tree` gives further columns of its rows in that table.
+
     A save is (t-version, t-active, preferred result-ids), and a decision is (t-version, d-state).
     """
     tables = defaultdict(list)
@@ -44,7 +50,8 @@ def make(path, *items):
         tables["result"] += [key | {"result-id": k} | row for k, row in enumerate(results)]
         for version, active, preferred in item.get("saves", [(1, 1, [1])]):
             save = key | {"t-version": version}
-            tables["tree"].append(save | {"t-active": active, "t-comment": "COMMENT"})
+            given = {"t-active": active, "t-comment": "COMMENT"} | item.get("tree", {})
+            tables["tree"].append(save | given)
             tables["preference"] += [save | {"result-id": k} for k in preferred]
         for version, state in item.get("decisions", [(-1, 1)]):
             tables["decision"].append(key | {"t-version": version, "d-state": state})
@@ -63,3 +70,9 @@ def edit(file, old, new):
 def snapshot(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def of_list(trees, log_p):
+    """The narrowing of one sentence's parses."""
+    parses = [Parse.of(tree, k) for k, tree in enumerate(trees)]
+    return Narrowing(TreeSet.of_list(parses, log_p, Words.of(parses, "")))

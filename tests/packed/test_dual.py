@@ -9,10 +9,10 @@ from scipy import optimize, special
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 from alhelpers import AlhelpersError
-from alhelpers.features import packing
-from alhelpers.models import kernels
-from alhelpers.models.distribution import Distribution, product
-from alhelpers.models.loglinear import LogLinear
+from alhelpers.models import Distribution
+from alhelpers.packed import kernels, packing
+from alhelpers.packed.dual import DualLogLinear
+from alhelpers.support.arithmetic import exp, log
 
 
 def dense(w, blocks, gold, variance):
@@ -25,7 +25,7 @@ def dense(w, blocks, gold, variance):
 
 def fitted(blocks, gold, **options):
     matrix, column = pack(blocks)
-    return LogLinear(matrix, **options).learn(np.arange(len(blocks)), gold), column
+    return DualLogLinear(matrix, **options).learn(np.arange(len(blocks)), gold), column
 
 
 @given(seeds, st.sampled_from([0.3, 1.0, 10.0]))
@@ -66,7 +66,7 @@ def test_likelihood_and_score_equal_conditional_logit():
 def test_every_refit_is_within_its_tolerance(seed, variance, batch):
     blocks, gold = problem(seed)
     matrix, column = pack(blocks)
-    model = LogLinear(matrix, variance)
+    model = DualLogLinear(matrix, variance)
     for start in range(0, len(blocks), batch):
         end = min(start + batch, len(blocks))
         model.learn(np.arange(start, end), gold[start:end])
@@ -80,7 +80,7 @@ def test_taken_and_united_matrices_score_like_dense_ones(seed):
     blocks, _ = problem(seed)
     halves = [pack([x[:, :5] for x in blocks]), pack([x[:, 5:] for x in blocks])]
     rows = np.array([7, 2, 3])
-    matrix = packing.take(packing.union([half for half, _ in halves]), rows)
+    matrix = packing.union([half for half, _ in halves]).take(rows)
     column = np.concatenate([halves[0][1], halves[1][1] + len(halves[0][0].size)])
     weights = np.random.default_rng(seed).normal(size=len(matrix.size))
     w = (weights / matrix.size)[column]
@@ -90,13 +90,13 @@ def test_taken_and_united_matrices_score_like_dense_ones(seed):
 
 @given(st.floats(-500, 0))
 def test_vectorised_exp_and_log(x):
-    assert kernels.exp(x) == pytest.approx(np.exp(x), rel=1e-10, abs=0)
-    assert kernels.log(np.exp(x / 2 + 5)) == pytest.approx(x / 2 + 5, abs=1e-10)
+    assert exp(x) == pytest.approx(np.exp(x), rel=1e-10, abs=0)
+    assert log(np.exp(x / 2 + 5)) == pytest.approx(x / 2 + 5, abs=1e-10)
 
 
 @pytest.mark.parametrize(("rows", "gold"), [([0], [0]), ([1, 1], [0, 0]), ([1], [99]), ([1], [-1])])
 def test_bad_annotations_are_refused(rows, gold):
-    model = LogLinear(pack(problem(0)[0])[0]).learn([0], [0])
+    model = DualLogLinear(pack(problem(0)[0])[0]).learn([0], [0])
     with pytest.raises(AlhelpersError):
         model.learn(rows, gold)
 
@@ -109,10 +109,18 @@ def test_ties_score_one_over_m():
 
 
 def test_an_untrained_model_scores_chance(data):
-    guess = LogLinear(data.matrices["config"]).predict(np.arange(len(data)))
+    guess = DualLogLinear(data.matrices["config"]).predict(np.arange(len(data)))
     assert guess.credit(data.gold) == pytest.approx(1 / data.sentences["parses"].to_numpy())
 
 
 def test_the_product_is_renormalised():
     experts = [Distribution(np.log(p), np.array([2])) for p in ([0.8, 0.2], [0.25, 0.75])]
-    assert product(experts).p == pytest.approx([4 / 7, 3 / 7])
+    assert Distribution.product(experts, [1, 1]).p == pytest.approx([4 / 7, 3 / 7])
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 33, 1000])
+def test_the_kernels_shuffle_is_numpys(size):
+    ours, theirs = np.arange(size), np.arange(size)
+    kernels._shuffle(ours, np.random.default_rng(size))
+    np.random.default_rng(size).shuffle(theirs)
+    assert ours.tolist() == theirs.tolist()

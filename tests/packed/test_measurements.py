@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 from problems import pack, problem, seeds
 from scipy import optimize, sparse, special
 
-from alhelpers.features import chains, packing
-from alhelpers.models import Distribution, Ensemble, LogLinear, Perceptron, learner, loglinear
-from alhelpers.selection.ambiguity import Ambiguities
+from alhelpers import models
+from alhelpers.beyond.ambiguity import Ambiguities
+from alhelpers.models import Distribution, Ensemble, Perceptron
+from alhelpers.packed import chains, dual
+from alhelpers.packed.dual import DualLogLinear
+from alhelpers.packed.layout import units
 
 
 def table(seed, items=12):
@@ -34,7 +37,7 @@ def plain(w, blocks, gold):
     loss = np.sum((w * mean_ranges(blocks)) ** 2) / 2
     for x, right in zip(blocks, gold, strict=True):
         if right:
-            loss -= special.logsumexp(special.log_softmax(x @ w)[list(right)])
+            loss += np.logaddexp.reduce(x @ w) - np.logaddexp.reduce((x @ w)[list(right)])
     return loss
 
 
@@ -47,14 +50,16 @@ def test_chains_and_their_union_hold_the_dense_values(seed):
         assert chains.is_chain(matrix)
         rows = np.array([7, 2, 3])
         expected = np.vstack([blocks[row] - blocks[row].min(axis=0) for row in rows])
-        assert packing.take(matrix, rows).counts(np.arange(3)).toarray() == pytest.approx(expected)
-        assert packing.units(matrix) == pytest.approx(mean_ranges(blocks))
+        assert matrix.take(rows).counts(np.arange(3)).toarray() == pytest.approx(expected)
+        assert units(matrix) == pytest.approx(mean_ranges(blocks))
 
 
 @given(seeds)
 def test_the_fit_minimises_the_loss_of_the_right_candidates_total_probability(seed):
     blocks, gold = table(seed)
-    model = LogLinear(chained(blocks)[0]).learn(range(5), gold[:5]).learn(range(5, 12), gold[5:])
+    model = (
+        DualLogLinear(chained(blocks)[0]).learn(range(5), gold[:5]).learn(range(5, 12), gold[5:])
+    )
     w = np.random.default_rng(seed).normal(size=6)
     value, gradient = model.objective(w)
     assert value == pytest.approx(plain(w, blocks, gold))
@@ -63,7 +68,7 @@ def test_the_fit_minimises_the_loss_of_the_right_candidates_total_probability(se
     assert plain(model.weights, blocks, gold) <= optimum * 1.002 + 1e-7
 
 
-@pytest.mark.parametrize("model", [LogLinear, Perceptron])
+@pytest.mark.parametrize("model", [DualLogLinear, Perceptron])
 @given(seed=seeds, unit=st.sampled_from([1e-30, 1e-4, 100.0, 1e12]))
 def test_a_features_unit_makes_no_difference(model, seed, unit):
     blocks, gold = table(seed)
@@ -78,24 +83,24 @@ def test_a_widely_spread_feature_takes_few_steps(monkeypatch):
     rng = np.random.default_rng(0)
     blocks = [rng.normal(size=(5, 2)) * [100, 1] for _ in range(300)]
     gold = np.array([np.argmax(x @ [0.01, 1] + rng.gumbel(size=5)) for x in blocks])
-    monkeypatch.setattr(learner, "MOST_STEPS", 20)
+    monkeypatch.setattr(models, "MOST_STEPS", 20)
     with warnings.catch_warnings(action="error"):
-        model = LogLinear(chained(blocks)[0]).learn(np.arange(300), gold)
+        model = DualLogLinear(chained(blocks)[0]).learn(np.arange(300), gold)
     assert model.weights == pytest.approx([0.01, 1], rel=0.25)
 
 
 def test_no_fit_runs_without_end(monkeypatch):
     blocks, gold = problem(0)
     matrix, rows = pack(blocks)[0], np.arange(12)
-    exact = LogLinear(matrix, tolerance=1e-8).learn(rows, gold).weights
-    monkeypatch.setattr(loglinear, "_PATIENCE", 1)
+    exact = DualLogLinear(matrix, tolerance=1e-8).learn(rows, gold).weights
+    monkeypatch.setattr(dual, "_PATIENCE", 1)
     # No solver can prove a tolerance below zero.
-    assert LogLinear(matrix, tolerance=-1).learn(rows, gold).weights == pytest.approx(
+    assert DualLogLinear(matrix, tolerance=-1).learn(rows, gold).weights == pytest.approx(
         exact, abs=1e-3
     )
-    monkeypatch.setattr(learner, "MOST_STEPS", 1)
+    monkeypatch.setattr(models, "MOST_STEPS", 1)
     with pytest.warns(UserWarning, match="stopped after 1 steps"):
-        LogLinear(chained(table(0)[0])[0]).learn(rows, table(0)[1])
+        DualLogLinear(chained(table(0)[0])[0]).learn(rows, table(0)[1])
 
 
 def test_an_item_with_none_right_or_all_teaches_nothing():
@@ -104,7 +109,7 @@ def test_an_item_with_none_right_or_all_teaches_nothing():
     ensemble = Ensemble({"a": matrix}).learn([0, 1], [(), (0, 1)])
     assert ensemble.sentences.tolist() == [0, 1] and not ensemble.model("a").weights.any()
     taught = ensemble.learn([2], [0]).model("a").weights
-    assert taught == LogLinear(matrix).learn([2], [0]).weights > 0
+    assert taught == DualLogLinear(matrix).learn([2], [0]).weights > 0
 
 
 def test_any_right_candidate_is_a_hit():
@@ -120,5 +125,5 @@ def test_a_two_valued_measurement_has_its_exact_variance():
 
 def test_an_item_may_have_more_candidates_than_a_short_index_counts():
     values = np.random.default_rng(0).normal(size=(70_000, 1))
-    guess = loglinear.predict(chained([values])[0], [0], np.ones(1))
+    guess = dual.predict(chained([values])[0], [0], np.ones(1))
     assert guess.log_p == pytest.approx(special.log_softmax(values.ravel()))

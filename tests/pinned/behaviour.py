@@ -19,7 +19,20 @@ import forests
 import tables
 
 RECORDED = Path(__file__).parent / "recorded"
-METHODS = ["random", "us-product", "lbp-product", "qbc", "kl-mean", "longest", "shortest", "most-ambiguous", "least-ambiguous", "sequential", "frugal", "thrift"]
+METHODS = [
+    "random",
+    "us-product",
+    "lbp-product",
+    "qbc",
+    "kl-mean",
+    "longest",
+    "shortest",
+    "most-ambiguous",
+    "least-ambiguous",
+    "sequential",
+    "frugal",
+    "thrift",
+]
 
 
 def write_forests(path, most):

@@ -19,12 +19,12 @@ from lab import needs_browser
 from profiles import snapshot
 from tables import rows, write
 
-from alhelpers import AlhelpersError, Study
+from alhelpers import AlhelpersError, Study, encoder
 from alhelpers.__main__ import main
-from alhelpers.features import encoder
-from alhelpers.report import build, race
-from alhelpers.report.pages import write_site
-from alhelpers.study.results import FORMAT, Results, write_csv
+from alhelpers.site import build
+from alhelpers.site.pages import write_site
+from alhelpers.study.results import FORMAT, Results
+from alhelpers.support.files import write_csv
 
 NAME = "a <b>$x_$ & 'c' {2}"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))

@@ -12,8 +12,8 @@ from lab import CHROMIUM, needs_browser
 from playwright.sync_api import expect, sync_playwright
 
 from alhelpers import Study
-from alhelpers.report import build, corpora, latex
-from alhelpers.study.statistics import Estimate
+from alhelpers.site import build, corpora, latex
+from alhelpers.support.estimate import Estimate
 
 NAMES = ["verbmobil", "spanish"]
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

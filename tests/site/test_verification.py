@@ -2,7 +2,7 @@ import shutil
 
 from conftest import ROOT
 
-from alhelpers.report.verification import compare_results
+from alhelpers.site.verification import compare_results
 from alhelpers.study.results import Results
 
 COMMITTED = Results(ROOT / "data/results/ecommerce")

@@ -6,10 +6,10 @@ import pytest
 from conftest import ROOT
 
 from alhelpers import AlhelpersError, Study
-from alhelpers.report import corpora, evidence, glossary, limits, tables, words
-from alhelpers.study.claims import Comparison
+from alhelpers.site import corpora, glossary, limits, tables, words
+from alhelpers.study.claims import Comparison, evidence
 from alhelpers.study.results import Results
-from alhelpers.study.statistics import Estimate
+from alhelpers.support.estimate import Estimate
 
 LOSS = ": a negative saving, or a loss."
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))

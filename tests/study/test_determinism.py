@@ -13,17 +13,20 @@ SCRIPT = """
 import pickle, sys
 import numpy as np, pandas as pd
 from alhelpers.study import statistics
-from alhelpers.study.simulation import Protocol, simulate
-from alhelpers.study.study import METHODS
+from alhelpers.simulation import Protocol
+from alhelpers.simulation import Run
+from alhelpers.simulation import simulate
+from alhelpers.study.study import method_named
 
 data = pickle.load(sys.stdin.buffer)
 scores, curves = [], []
 for name in ("random", "us-product", "qbc", "kl-mean", "frugal"):
     def spy(pool):
-        scores.append(METHODS[name](pool))
+        scores.append(method_named(name)(pool))
         return scores[-1]
     for fold in range(3):
-        curves.append(simulate(data, spy, fold, Protocol()).curve.assign(method=name, fold=fold))
+        run = simulate(Run(data, fold, Protocol()), spy)
+        curves.append(run.curve.assign(method=name, fold=fold))
 costs = statistics.Costs(pd.concat(curves), {"low": 50})
 scores.append(costs.reduction("frugal", "rand-product", ["low"]))
 pickle.dump(np.concatenate(scores), sys.stdout.buffer)

@@ -17,10 +17,14 @@ from alhelpers import (
     train,
     versioned,
 )
+from alhelpers.beyond.benefit import believe
 from alhelpers.corpus import Parse
-from alhelpers.features import extraction
-from alhelpers.models import Distribution, LogLinear, Perceptron
-from alhelpers.report import tables
+from alhelpers.models import Distribution, Perceptron
+from alhelpers.packed import extraction
+from alhelpers.packed.dual import DualLogLinear
+from alhelpers.simulation import Protocol
+from alhelpers.site import tables
+from alhelpers.study import runs
 
 
 def spans(parse):
@@ -52,7 +56,7 @@ def own(study, tmp_path):
 def test_real_values_are_scored_as_a_plain_dot_product(own):
     study = own(feature_sets={"spans": spans})
     matrix, words = study.data.matrices["spans"], study.features.vocabularies["spans"]
-    model = LogLinear(matrix).learn(np.arange(50), study.data.gold[:50])
+    model = DualLogLinear(matrix).learn(np.arange(50), study.data.gold[:50])
     weight = dict(zip(words.names, (model.weights / matrix.size)[words.column], strict=True))
     usable = study.treebank.having("usable")
     for row, (_, results) in enumerate(study.treebank.results(usable[:20])):
@@ -66,16 +70,20 @@ def test_own_parts_join_the_product_the_committee_the_tables_and_the_plots(own):
     parts = {"feature_sets": {"spans": spans}, "models": {"first": First}}
     study = own(**parts)
     assert study.name == "small-with-spans-first-quick"
-    guesses = study.data.ensemble().learn([0, 1], study.data.gold[:2]).predict_all(np.array([5]))
+    guesses = (
+        study.data.ensemble(Protocol())
+        .learn([0, 1], study.data.gold[:2])
+        .predict_all(np.array([5]))
+    )
     product = guesses.pop("product").p
     assert (
         list(guesses)
-        == study.data.ensemble().committee
+        == study.data.ensemble(Protocol()).committee
         == ["config", "ngram", "conglom", "spans", "first"]
     )
     joint = np.prod([guess.p for guess in guesses.values()], axis=0)
     assert product == pytest.approx(joint / joint.sum())
-    assert {"spans", "first"} < set(tables.table_1(study.cross_validate()[0]))
+    assert {"spans", "first"} < set(tables.table_1(study.cross_validate()[0]).iloc[:, 0])
     curves = study.simulate(["random", "qbc"])
     assert own(jobs=2, **parts).simulate(["random", "qbc"]).equals(curves)
     drawn = plots.learning_curves(curves, ["rand-spans", "qbc for first"]).axes[0]
@@ -99,10 +107,10 @@ def test_a_users_features_are_cached_only_under_a_version(own):
 
     assert [names(marked(mark)) for mark in "ab"] == ["a", "b"]
     assert [names(versioned(1)(marked(mark))) for mark in "ab"] == ["a", "b"]
-    assert extraction.entry("features", {"x": marked("a")}) is None
-    assert extraction.entry("features", {"x": versioned(1)(marked("a"))})
-    assert own(models={"first": First}).data.key is None
-    assert own(models={"first": versioned(1)(First)}).data.key
+    assert extraction._key("features", {"x": marked("a")}, "") is None
+    assert extraction._key("features", {"x": versioned(1)(marked("a"))}, "")
+    assert runs._digest(own(models={"first": First}).data) is None
+    assert runs._digest(own(models={"first": versioned(1)(First)}).data)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +137,8 @@ def test_compare_gives_the_saving_and_a_marked_figure(study):
     assert result.table.query("baseline == 'us-product'")["reduction"].tolist() == [0] * 4
     assert any("GENERATED DEMO" in text.get_text() for text in result.figure.texts)
     assert "<img" in result._repr_html_()
+    assert result.gap == costs.gap("us-product", "rand-product")
+    assert result.summary.index(f"{result.gap} points") < result.summary.index("These 3 runs")
 
 
 def test_suggest_takes_a_method(study):
@@ -157,3 +167,31 @@ def test_own_feature_sets_reach_suggest_train_and_audit(tmp_path):
         Ranker.load(tmp_path / "r")
     ranking = Ranker.load(tmp_path / "r", own).rank(profile, jobs=1)
     assert set(ranking.query("rank == 1")["result"]) == {1}
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [{"variance": 0.01}, {"weights": {"config": 3, "ngram": 0}}, {"models": {"ngram": Perceptron}}],
+)
+def test_what_did_well_in_a_study_reaches_train_and_suggest(own, demo, recipe, tmp_path):
+    study = own(**recipe)
+    rows = np.arange(len(study.data))
+    ensemble = study.data.ensemble(study.settings.protocol()).learn(rows, study.data.gold)
+    train(demo, jobs=1, **recipe).save(tmp_path / "ranker")
+    ranking = Ranker.load(tmp_path / "ranker").rank(demo, jobs=1).sort_values(["id", "result"])
+    ranked = ranking.loc[ranking["id"].isin(study.treebank.sentences["id"]), "probability"]
+    assert ranked.to_numpy() == pytest.approx(believe(ensemble, rows).p)
+    ours, usual = (suggest(demo, 5, jobs=1, **given).table for given in (recipe, {}))
+    assert not ours.equals(usual)
+
+
+def test_a_model_that_is_not_linear_ranks_and_is_not_saved(demo, tmp_path):
+    only_first = {
+        "models": {"first": First},
+        "weights": dict.fromkeys(["config", "ngram", "conglom"], 0),
+    }
+    ranker = train(demo, jobs=1, **only_first)
+    assert set(ranker.rank(demo, jobs=1).query("rank == 1")["result"]) == {0}
+    with pytest.raises(AlhelpersError, match="the model 'first' has no such `weights`"):
+        ranker.save(tmp_path / "ranker")
+    assert not list(tmp_path.iterdir())

@@ -10,13 +10,14 @@ import time
 
 import numpy as np
 import pytest
-from alhelpers.extensions import ABLATIONS
 from distributed import Client, LocalCluster
 
-from alhelpers import AlhelpersError, Study, parts, selection, versioned, whole_pool
-from alhelpers import study as study_module
+from alhelpers import AlhelpersError, Study, selection, versioned, whole_pool
+from alhelpers.beyond.benefit import frugal, thrift
+from alhelpers.beyond.guard import guarded
+from alhelpers.simulation import Dataset
 from alhelpers.study import runs
-from alhelpers.study.dataset import Dataset
+from alhelpers.support import parts
 
 METHODS = ["random", "us-product", "qbc"]
 
@@ -65,7 +66,11 @@ def test_a_cluster_is_waited_for_and_checked_and_needs_no_shared_cache(
             [(k,) for k in range(4)],
             scheduler=cluster.scheduler_address,
         )
+        with pytest.raises(AlhelpersError, match="a worker was lost for good"):
+            cluster.scheduler.allowed_failures = 0
+            runs.run_all(lambda *task: os._exit(1), study.data, [(0,)], scheduler=study.scheduler)
         with Client(cluster) as client:
+            wait(client, 1)
             client.run(lambda: setattr(sys.modules["numpy"], "__version__", "0.1"))
         with pytest.raises(AlhelpersError, match="a worker has another version"):
             fresh("c", scheduler=cluster.scheduler_address).simulate(METHODS)
@@ -82,13 +87,13 @@ def test_a_killed_study_resumes_without_repeating(fresh, study, tmp_path):
     stored = []
     while len(stored) < 3 and process.poll() is None:
         time.sleep(0.01)
-        stored = list((tmp_path / "b/runs").glob("*.gz"))
+        stored = list((tmp_path / "b/runs").rglob("*.gz"))
     process.kill()
     assert process.wait() == -signal.SIGKILL
     times = [entry.stat().st_mtime_ns for entry in stored]
     assert resumed.simulate(METHODS, folds=10).equals(expected)
     assert [entry.stat().st_mtime_ns for entry in stored] == times
-    assert len(list((tmp_path / "b/runs").glob("*.gz"))) == 30
+    assert len(list((tmp_path / "b/runs").rglob("*.gz"))) == 30
 
 
 def notebook(source, file="cell"):
@@ -107,7 +112,7 @@ def mine(pool): return helper(pool)
 def test_a_users_method_is_cached_only_under_a_version(fresh, tmp_path):
     def stored(method):
         study.runs({"m": method}, 1)
-        return len(list((tmp_path / "a/runs").glob("*.gz")))
+        return len(list((tmp_path / "a/runs").rglob("*.gz")))
 
     study = fresh("a", jobs=1)
     assert stored(notebook(SOURCE)) == 0
@@ -167,7 +172,9 @@ def test_a_wrapper_does_not_pass_for_the_built_in_method(fresh):
 
 
 def test_every_built_in_method_has_a_key_of_its_own():
-    keys = [parts.identify(method) for method in (study_module.METHODS | ABLATIONS).values()]
+    ours = [frugal, thrift, dataclasses.replace(frugal, words=False), guarded(thrift)]
+    methods = [*(selection.METHODS | selection.methods_of("config")).values(), *ours]
+    keys = [parts.identify(method) for method in methods]
     assert None not in keys
     assert len(set(keys)) == len(keys)
 
@@ -176,8 +183,8 @@ def test_the_key_follows_the_matrices_and_the_answers(data):
     swapped = data.matrices | {"config": data.matrices["ngram"]}
     dearer = data.sentences.assign(cost=9)
     others = [Dataset(data.sentences, swapped), Dataset(dearer, data.matrices)]
-    assert len({data.key, *(other.key for other in others)}) == 3
-    assert Dataset(data.sentences.copy(), data.matrices).key == data.key
+    assert len({*map(runs._digest, [data, *others])}) == 3
+    assert runs._digest(Dataset(data.sentences.copy(), data.matrices)) == runs._digest(data)
 
 
 def test_whole_pool_leaves_its_argument_alone():
@@ -206,3 +213,8 @@ def test_wrong_names_are_refused(study):
         study.simulate(["us-prod"])
     with pytest.raises(AlhelpersError, match="no preset 'fast'"):
         Study(preset="fast")
+
+
+def test_a_worker_that_is_killed_gives_one_line(data):
+    with pytest.raises(AlhelpersError, match="A process was killed.*the same command resumes"):
+        runs.run_all(lambda *task: os._exit(1), data, [(0,), (1,)], jobs=2)

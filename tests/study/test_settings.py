@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 
 from alhelpers import AlhelpersError, Study
 from alhelpers.study.results import Results
@@ -65,16 +66,6 @@ def test_one_fold_gives_no_interval(varied):
     assert np.isfinite(saved).tolist() == [True, False, False]
 
 
-def test_a_users_function_does_not_overwrite_our_table(varied):
-    def curves(study):
-        return pd.DataFrame({"mine": [1]})
-
-    study = varied()
-    ours = study.save("curves", study.simulate(["random"]))
-    assert study.table(curves).columns.tolist() == ["mine"]
-    assert study.results["curves"].equals(ours)
-
-
 def test_provenance_has_the_version_of_the_code(study):
     assert {"alhelpers", "code"} <= study.provenance["versions"].keys()
 
@@ -90,3 +81,30 @@ def test_two_writers_keep_each_others_provenance(tmp_path):
     for writer in writers:
         writer.join()
     assert len(Results(tmp_path).provenance) == 40
+
+
+@pytest.mark.parametrize("none", [None, "", "none"])
+def test_no_encoder_is_no_expert_and_no_part_of_the_name(varied, none):
+    study = varied(encoder=none)
+    assert (study.name, list(study.data.matrices)) == (
+        "small-quick",
+        ["config", "ngram", "conglom"],
+    )
+
+
+def test_the_loops_other_settings_get_a_folder_of_their_own(varied):
+    study = varied(first=5, batch_cost=30, weights={"config": 2})
+    assert study.name == "small-first5-batch_cost30-config_times2-quick"
+    assert study.simulate(["random"])["sentences"][0] == 5
+    with pytest.raises(AlhelpersError, match="The weight of 'confg'"):
+        varied(weights={"confg": 2}).simulate(["random"])
+
+
+def test_all_curves_come_as_one_table_in_which_each_stands_once():
+    curves = Study("ecommerce", out=ROOT, stored=True).curves()
+    key = ["method", "model", "annotator", "fold", "sentences"]
+    assert list(curves)[:7] == [*key, "discriminants", "accuracy"]
+    assert not curves.duplicated(key).any()
+    named = set(zip(curves["method"], curves["annotator"], strict=True))
+    assert {("frugal", "recorded"), ("us-product", "recorded"), ("us-product", "assisted")} < named
+    assert curves["table"].nunique() == 6

@@ -10,7 +10,8 @@ from scipy import stats
 from alhelpers import AlhelpersError
 from alhelpers.study import claims, published, statistics
 from alhelpers.study.claims import FAILS, HOLDS, INCONCLUSIVE, NO_VERDICT, Comparison
-from alhelpers.study.statistics import Costs, Estimate
+from alhelpers.study.statistics import Costs
+from alhelpers.support.estimate import Estimate
 
 
 def lines(method, slopes, costs=(0, 7, 40, 100), model="product", offsets=0):
