@@ -13,7 +13,7 @@ $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
-.PHONY: another-python help announce encoder reproduce report verify corpus redwoods suggest train rank mem merge audit lab test lint bench docs
+.PHONY: another-python help announce encoder reproduce report verify corpus redwoods suggest train rank mem merge audit lab test quick lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -81,6 +81,9 @@ lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its T
 
 test: $(DEV) ## Run the tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+quick: $(DEV) ## Run the quick tests
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 lint: $(DEV) ## Run ruff and mypy
 	$(BIN)/ruff check .

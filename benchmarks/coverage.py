@@ -12,6 +12,7 @@ from scipy.optimize import isotonic_regression
 from alhelpers import Study
 from alhelpers.site import corpora
 from alhelpers.study import statistics
+from alhelpers.study.savings import named_curves
 
 ROOT = Path(__file__).parent.parent
 POINTS = 60
@@ -68,7 +69,7 @@ def rows(name: str, trials: int) -> Iterator[tuple]:
         pair = "us-product", "rand-product"
         covered = saving_coverage(results["curves"], study.full_accuracy, pair, folds, trials)
         yield name, "us-product's saving", folds, covered
-    both = statistics.on_new_text(assistance.together(results["curves"], results["thrift_curves"]))
+    both = statistics.on_new_text(named_curves(results))
     full = results["accuracy"].query("model == 'product'")["accuracy_unseen"]
     pair = "thrift", "lbp-product"
     yield name, "thrift's saving", 10, saving_coverage(both, full, pair, 10, trials)
@@ -85,10 +86,10 @@ def main() -> None:
     arguments = parser.parse_args()
     names = corpora.committed(Study(out=ROOT, stored=True), "thrift_curves")
     work = (joblib.delayed(table)(name, arguments.trials) for name in names)
-    found = pd.concat(joblib.Parallel(-1)(work)).round(1)
-    print(found.to_string(index=False))
+    covered = pd.concat(joblib.Parallel(-1)(work)).round(1)
+    print(covered.to_string(index=False))
     if arguments.csv:
-        found.to_csv(arguments.csv, index=False)
+        covered.to_csv(arguments.csv, index=False)
 
 
 if __name__ == "__main__":

@@ -16,19 +16,17 @@ from scipy.sparse.linalg import aslinearoperator
 from threadpoolctl import threadpool_limits
 
 from alhelpers import Study, selection
-from alhelpers.encoder.expert import Contextual
+from alhelpers.encoder.expert import VARIANCE, Contextual
 from alhelpers.encoder.matrices import EXPERT, Encoded
-from alhelpers.models import TOLERANCE, VARIANCE
-from alhelpers.packed import packing
-from alhelpers.simulation import Protocol, simulate
+from alhelpers.models import TOLERANCE
+from alhelpers.packed.layout import part, unpack
+from alhelpers.simulation import Protocol
+from alhelpers.study.runs import run_once
 
 
 def plain_objective(known: Encoded, vectors: np.ndarray, gold: np.ndarray) -> tuple:
     """With the weights in standard deviations of their prior, and how many there are."""
-    blocks = (
-        packing.unpack(known.cells, s)[:, packing.part(known.cells, "member_of", s)]
-        for s in known.rows
-    )
+    blocks = (unpack(known.cells, s)[:, part(known.cells, "member_of", s)] for s in known.rows)
     parses = sparse.block_diag([sparse.csr_array(b, dtype=float) for b in blocks], format="csr")
     roles, width = np.unique(known.column, return_inverse=True)[1], vectors.shape[1]
     values = (VARIANCE**0.5 * vectors[known.lookup].astype(float)).ravel()
@@ -40,7 +38,7 @@ def plain_objective(known: Encoded, vectors: np.ndarray, gold: np.ndarray) -> tu
 
 def refits(study: Study, protocol: Protocol) -> Iterator[tuple]:
     train, _ = study.data.split(0, protocol.seed)
-    order = simulate(study.data, selection.uncertainty("product"), 0, protocol).order
+    order = run_once(study.data, selection.entropy, 0, protocol).order
     batches, encoded = np.split(order, range(1, len(order), protocol.batch)), train.matrices[EXPERT]
     fast, timed = Contextual(encoded), np.linspace(0, len(batches) - 1, 6).round()[1:]
     for number, batch in enumerate(batches):
@@ -63,13 +61,13 @@ def refits(study: Study, protocol: Protocol) -> Iterator[tuple]:
 
 def rounds(three: Study, four: Study, protocol: Protocol) -> Iterator[tuple]:
     """All that a round does, with a share of fitting the projection."""
-    methods = selection.uncertainty("product"), selection.thrift
+    methods = selection.entropy, selection.thrift
     for name, method in zip(("us-product", "thrift"), methods, strict=True):
         seconds = []
         for study in three, four:
-            simulate(study.data, method, 0, Protocol(sentences=40, discriminants=0))  # compiles
+            run_once(study.data, method, 0, Protocol(sentences=40, discriminants=0))  # compiles
             start = time.perf_counter()
-            run = simulate(study.data, method, 0, protocol)
+            run = run_once(study.data, method, 0, protocol)
             seconds.append((time.perf_counter() - start) * protocol.batch / len(run.order))
         yield f"A round of {name}", *seconds
 

@@ -21,20 +21,21 @@ from alhelpers import read_treebank
 from alhelpers.corpus import writing
 from alhelpers.corpus.demo import write_demo
 from alhelpers.corpus.downloads import default_corpus
-from alhelpers.models import LogLinear
-from alhelpers.simulation import Dataset
+from alhelpers.packed.dual import DualLogLinear
+from alhelpers.study.experts import features_of
+from alhelpers.study.recipe import Recipe
 
 
 def measure(corpus: Path, cache: Path) -> dict[str, float]:
     os.environ["ALHELPERS_CACHE"] = str(cache)
     row: dict[str, float] = {}
     treebank, row["read_s"], row["read_gb"] = watch(lambda: read_treebank(corpus))
-    features, row["extract_s"], row["extract_gb"] = watch(lambda: extract_features(treebank))
-    _, row["cached_s"], _ = watch(lambda: extract_features(treebank))
-    data = Dataset.of(treebank.annotated("fit"), features.matrices)
+    features, row["extract_s"], row["extract_gb"] = watch(lambda: features_of(treebank))
+    _, row["cached_s"], _ = watch(lambda: features_of(treebank))
+    data = Recipe().dataset(treebank.annotated("fit"), features.matrices)
     matrix, rows = data.matrices["config"], np.arange(len(data))
-    LogLinear(matrix).learn(rows[:2], data.gold[:2])  # loads the compiled kernels
-    _, row["fit_s"], row["fit_gb"] = watch(lambda: LogLinear(matrix).learn(rows, data.gold))
+    DualLogLinear(matrix).learn(rows[:2], data.gold[:2])  # loads the compiled kernels
+    _, row["fit_s"], row["fit_gb"] = watch(lambda: DualLogLinear(matrix).learn(rows, data.gold))
     get_reusable_executor().shutdown()  # or this process waits for its idle workers
     return {"sentences": len(data), "parses": data.sentences["parses"].sum()} | row
 

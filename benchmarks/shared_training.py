@@ -11,22 +11,24 @@ import numpy as np
 import pandas as pd
 
 from alhelpers import Study, selection
-from alhelpers.simulation import FOLDS, Dataset, Protocol, simulate
+from alhelpers.simulation import FOLDS, Dataset, Protocol
 from alhelpers.study import statistics
 from alhelpers.study.accuracy import score_fold
-from alhelpers.study.runs import run_all
+from alhelpers.study.runs import run_all, run_once
 
 PARTS, BUDGET = 10, 600
 
 
 def per_fold(data: Dataset) -> Iterator[tuple[str, np.ndarray]]:
-    scores = pd.concat(t for t, _ in run_all(score_fold, data, [(k, 0) for k in range(FOLDS)]))
+    scores = pd.concat(
+        t for t, _ in run_all(score_fold, data, [(k, Protocol()) for k in range(FOLDS)])
+    )
     accuracy = scores.pivot(index="fold", columns="model", values="accuracy")
     yield "The product's accuracy", accuracy["product"].to_numpy()
     yield "Its gain over config", (accuracy["product"] - accuracy["config"]).to_numpy()
     protocol, heights = Protocol(sentences=0, discriminants=BUDGET), []
-    for method in (selection.uncertainty("product"), selection.random):
-        runs = run_all(simulate, data, [(method, fold, protocol) for fold in range(FOLDS)])
+    for method in (selection.entropy, selection.random):
+        runs = run_all(run_once, data, [(method, fold, protocol) for fold in range(FOLDS)])
         curves = (run.curve.query("model == 'product'") for run in runs)
         grid = np.linspace(BUDGET / 2, BUDGET)
         heights.append([np.interp(grid, c["discriminants"], c["accuracy"]).mean() for c in curves])

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers import Study
-from alhelpers.site import build
+from alhelpers.site.execution import execute
 from alhelpers.study import statistics
 from alhelpers.support import paths
 
@@ -66,7 +66,7 @@ def main() -> None:
         table = out / "word_problems.jsonl"
         table.write_text("".join(json.dumps(row) + "\n" for row in candidates(problems)))
         notebook = paths.find("notebooks/your-candidates.ipynb")
-        build.execute(notebook, out / notebook.name, table=str(table), preset="paper", out=str(out))
+        execute(notebook, out / notebook.name, table=str(table), preset="paper", out=str(out))
         study = Study(table, out=out)
         scores = study.results["accuracy"].pivot(index="fold", columns="model", values="accuracy")
         right = 100 * problems[WRITERS].map(lambda answer: answer["is_correct"])

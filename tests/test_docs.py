@@ -1,5 +1,6 @@
 """The README and docs against the committed results, and those against today's code."""
 
+import operator
 import re
 import runpy
 import shutil
@@ -9,10 +10,12 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
+import alhelpers
 from alhelpers import Study, read_treebank
 from alhelpers.__main__ import main
-from alhelpers.beyond.benefit import thrift
-from alhelpers.study.statistics import Costs, levels
+from alhelpers.site import tables
+from alhelpers.study import claims
+from alhelpers.study.savings import PAPERS_BEST, Savings, side_by_side
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
@@ -30,55 +33,81 @@ def test_figures_are_current_and_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 
 
-@pytest.mark.parametrize("corpus", UPDATE["CORPORA"])
-@pytest.mark.parametrize(
-    "derived",
-    [experiments.costs, experiments.evidence, experiments.claims, extensions.frugal_savings],
-)
-def test_committed_statistics_follow_from_the_committed_curves(corpus, derived):
-    study = Study(corpus, out=ROOT, stored=True)
-    again = derived(study).reset_index(drop=True)
-    pd.testing.assert_frame_equal(again, study.table(derived), check_dtype=False, atol=1e-3)
+@pytest.fixture(scope="module", params=UPDATE["CORPORA"])
+def committed(request):
+    return Study(request.param, out=ROOT, stored=True)
 
 
-@pytest.mark.parametrize("corpus", UPDATE["REPLAYED"])
-def test_the_committed_headline_follows_from_the_committed_curves(corpus):
-    study = Study(corpus, out=ROOT, stored=True)
-    curves = study.results["curves"], study.results["thrift_curves"]
-    again = assistance.by_price(study, *curves, [0, 1])[["reduction", "low", "high"]]
-    stored = pd.concat(thrift.saving(study.results, price=price) for price in (0, 1))
-    assert again.to_numpy() == pytest.approx(stored[again.columns].to_numpy(), abs=1e-3)
+def assert_equal(again, stored):
+    again, stored = (table.reset_index(drop=True) for table in (again, stored))
+    pd.testing.assert_frame_equal(again, stored[again.columns], check_dtype=False, atol=1e-3)
 
 
-@pytest.mark.parametrize("corpus", UPDATE["REPLAYED"])
-def test_the_committed_race_follows_from_the_committed_curves(corpus):
-    study = Study(corpus, out=ROOT, stored=True)
-    results, stored = study.results, race.stored(study.results)
-    curves = assistance.together(results["curves"], results["thrift_curves"])
-    curves = assistance.together(
-        curves, results["lm_curves"].replace("us-product", "us-product-lm")
+@pytest.mark.slow
+def test_committed_statistics_follow_from_the_committed_curves(committed):
+    results = committed.results
+    costs = committed.costs(results["curves"])
+    assert_equal(costs.table(["rand-config", "rand-product"]), results["costs"])
+    size = tables.group(results["corpus"], "corpus")["sentences"]
+    evidence = claims.evidence(results["accuracy"], costs, size, committed.experts)
+    assert_equal(evidence, results["evidence"])
+    assert_equal(claims.summarise(evidence).drop(columns="statement"), results["claims"])
+    frugal = committed.costs(results["frugal_curves"])
+    assert_equal(
+        frugal.savings("frugal", ["us-product", "rand-product"]), results["frugal_savings"]
     )
-    again = race.compare(study.costs(curves, new_text=True), stored.index)
-    pd.testing.assert_frame_equal(again, stored.reset_index(), atol=1e-3)
 
 
-@pytest.mark.parametrize("corpus", UPDATE["UNCAPPED"])
-def test_the_committed_uncapped_race_follows_from_the_committed_curves(corpus):
-    results = UPDATE["UNCAPPED"][corpus]
-    for domain, curves in results["uncapped_curves"].groupby("domain"):
-        full = UPDATE["_scores"](results, domain, "forests", "both")["accuracy"]
-        costs, stored = Costs(curves, levels(full)), race.stored(results, domain)
-        again = race.compare(costs, stored.index, to_end=domain == "other")
-        pd.testing.assert_frame_equal(again, stored.reset_index(), atol=1e-3)
+@pytest.mark.slow
+def test_the_committed_races_follow_from_the_committed_curves(committed):
+    def check(saved, race, to_end=False):
+        pairs = zip(race["curve"], race["baseline"], strict=True)
+        assert_equal(side_by_side(saved.costs, pairs, to_end), race)
+
+    results = committed.results
+    saved = Savings.of(results)
+    assert ("race" in results) == results.has_decisions
+    if "race" in results:
+        check(saved, pd.concat([results["race"], results["lm_race"]]))
+        free = results["thrift_prices"].iloc[0]
+        assert free["baseline"] == saved.hardest("thrift", PAPERS_BEST)
+        percent = saved("thrift", free["baseline"]).percent
+        assert percent == pytest.approx(free[["reduction", "low", "high"]].tolist(), abs=1e-3)
+    if "uncapped_race" in results:
+        full = results["uncapped_accuracy"].query("ranker == 'forests' and trained_on == 'both'")
+        for domain, curves in results["uncapped_curves"].groupby("domain"):
+            saved = Savings(curves, full[full["domain"] == domain].assign(model="product"))
+            check(saved, results["uncapped_race"].query("domain == @domain"), domain == "other")
 
 
-def test_the_example_of_a_new_method_runs(study, tmp_path, monkeypatch, capsys):
-    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text("utf-8"), re.S)[-1]
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+
+
+def test_the_researchers_examples_run(demo, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("alhelpers.study.study.default_corpus", lambda: study.corpus)
-    exec(code, {"__name__": "__main__"})
-    assert re.match(r"-?\d+\.\d \[", capsys.readouterr().out)
+    shutil.copytree(demo, "data/redwoods")
+    namespace = {"__name__": "__main__"}
+    for code in examples("usage.md"):
+        exec(code, namespace)
+    assert re.fullmatch(r"(-?\d+\.\d \[.*\]\n){2}", capsys.readouterr().out)
     assert (tmp_path / "mine.png").stat().st_size > 5000
+    assert namespace["run"].done and namespace["counts"].names
+
+
+def test_every_name_that_the_docs_give_is_there():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    names = re.findall(r"`@?(?:alhelpers\.|(?=selection\.[a-z_]+\())([\w.]+)", text)
+    assert {"selection.guarded", "models.Perceptron", "whole_pool"} < set(names)
+    for name in names:
+        assert operator.attrgetter(name)(alhelpers) is not None
+    for name in re.findall(r"`([\w-]+\.ipynb)`", text):
+        assert (ROOT / "notebooks" / name).is_file()
+
+
+def test_every_committed_table_is_documented(committed):
+    formats = (ROOT / "docs/formats.md").read_text("utf-8")
+    assert [name for name in committed.results.provenance if f"`{name}.csv`" not in formats] == []
 
 
 def test_the_treebankers_examples_run(demo, tmp_path, monkeypatch):
@@ -86,7 +115,7 @@ def test_the_treebankers_examples_run(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(demo, "path/to/profile")
     item, namespace = read_treebank(demo).sentences["id"][0], {}
-    for code in re.findall(r"```python\n(.*?)```", text, re.S):
+    for code in examples("annotating.md"):
         exec(code.replace("item=42", f"item={item}"), namespace)
     assert len(namespace["merged"].table) == 1
     shutil.rmtree("merged")

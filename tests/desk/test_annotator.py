@@ -322,7 +322,7 @@ def test_a_saved_sentence_is_shown_as_saved_and_can_be_corrected(demo, tmp_path)
         second.go_to(item)
         assert (second.narrowing.decisions, second.narrowing.shown) == (answers, shown)
         assert (second.spent, second.can_undo) == (0, False)
-        other = int(np.argmin(second.narrowing.keeps(answers[0])))
+        other = min(set(range(second.narrowing.total)) - set(second.narrowing.remaining))
         second.narrowing.show(other)
         second.accept()
         assert row(path, item)[["gold", "cost"]].tolist() == [other, 1]

@@ -18,7 +18,7 @@ from alhelpers.corpus.parses import preferred_derivations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import read_saves
 from alhelpers.corpus.sections import find_profiles
-from alhelpers.corpus.trees import retyped
+from alhelpers.corpus.trees import read_derivation, retyped
 from alhelpers.desk.ace_features import ace_of_hyperedge, local_trees
 from alhelpers.encoder.roles import roles_at_site, roles_in_tree
 from alhelpers.features import configurations

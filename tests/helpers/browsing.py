@@ -11,15 +11,14 @@ LOOK = """async () => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   all("details").forEach((fold) => { fold.open = true; });
   const edge = document.documentElement.clientWidth;
-  const cells = all(".report th, .report td");  // a table of the manual scrolls by itself
-  const beyond = cells.filter((cell) => cell.getBoundingClientRect().right > edge + 1);
+  const hidden = all("thead").filter((head) => !head.getBoundingClientRect().height);
   const figures = all(".report img").filter((image) => !image.src.startsWith("data:"));
   return {
     links: all("a[href]").map((link) => link.href),
     ids: all("[id]").map((element) => element.id),
     faults: [
       ...(document.documentElement.scrollWidth > edge ? ["it scrolls sideways"] : []),
-      ...beyond.slice(0, 1).map((cell) => `the cell ${cell.innerText} is off screen`),
+      ...hidden.map(() => "a table has lost its headings"),
       ...all("img").filter((image) => !image.naturalWidth).map((i) => `${i.src} is missing`),
       ...all("img").filter((image) => image.alt.length < 30).map((i) => `${i.src} has no alt`),
       ...figures.filter((image) => !image.closest("a")).map((i) => `${i.src} stays small`),

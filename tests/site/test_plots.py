@@ -53,24 +53,6 @@ def test_curves_are_drawn_past_every_crossing_with_whole_bands_in_their_own_colo
     assert all(figure.frame.padded(0.01).contains(*corner) for corner in drawn.corners())
 
 
-def test_the_stopping_figure_draws_a_zero_as_zero(real):
-    curves = real.results["frugal_curves"].assign(changed=0.0)
-    upper = plots.stopping(curves, real.results["stopping"], 80, 1).axes[0]
-    assert set(upper.lines[0].get_ydata()) == {0} and upper.get_ylim()[0] == 0
-
-
-def test_bars_are_named_by_their_ranges(real):
-    labels = plots.histograms(real.results["histograms"]).axes[1].get_xticklabels()
-    assert [label.get_text() for label in labels[:2]] == ["2–3", "4–7"]
-
-
-def test_the_stopping_figure_shows_every_dot(real):
-    fired = real.results["stopping"].query("fired and threshold == 1")
-    lower = plots.stopping(real.results["frugal_curves"], fired, 80, 1).axes[1]
-    dots = np.concatenate([line.get_xdata() for line in lower.lines if line.get_marker() == "o"])
-    assert len(dots) == len(fired) and dots.max() < lower.get_xlim()[1]
-
-
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_japanese_name_is_drawn_with_its_own_letters(real, tmp_path):
     figure = plots.learning_curves(real.results["curves"], ["qbc"], "田中コーパス")

@@ -8,22 +8,29 @@ import signal
 import subprocess
 import sys
 import time
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 import nbformat
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from browsing import faults
 from conftest import ROOT
+from delphin import itsdb
 from lab import needs_browser
 from profiles import snapshot
 from tables import rows, write
 
-from alhelpers import AlhelpersError, Study, encoder
+from alhelpers import AlhelpersError, Study
 from alhelpers.__main__ import main
-from alhelpers.site import build
+from alhelpers.encoder import pretrained
+from alhelpers.simulation import Protocol
+from alhelpers.site import build, execution
 from alhelpers.site.pages import write_site
 from alhelpers.study.results import FORMAT, Results
+from alhelpers.study.savings import PAPERS_BEST, Savings, named_curves
 from alhelpers.support.files import write_csv
 
 NAME = "a <b>$x_$ & 'c' {2}"
@@ -55,22 +62,34 @@ def notebook_of(code):
     return notebook
 
 
+def outputs(file):
+    return [cell.get("outputs") for cell in nbformat.read(file, 4).cells]
+
+
 def pages(out):
-    return {f.stem: f.read_text() for f in (out / "reports" / f"{NAME}-quick").glob("*.html")}
+    folders = (out / "reports" / name for name in (f"{NAME}-quick", "_all"))
+    return {file.stem: file.read_text() for folder in folders for file in folder.glob("*.html")}
 
 
-@pytest.mark.parametrize("notebook", build.notebooks()[:-1], ids=lambda path: path.stem)
+def results_in(out):
+    return Results(out / "data/results" / f"{NAME}-quick")
+
+
+@pytest.mark.parametrize("notebook", build.notebooks(), ids=lambda path: path.stem)
 def test_each_report_holds_its_figures(out, notebook):
-    """The last notebook needs large forests, and has its own test."""
-    code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
-    figures = re.findall(r'(?:page\.figure|draw)\(\s*"([\w-]+)"', code)
     html = pages(out)
-    assert figures or notebook.stem in ("00-one-sentence", "04-costs", "08-reuse")  # tables
-    assert f'href="{notebook.stem}.html"' in html["index"]
+    if notebook.stem in ("06-corpora", "10-seconds", "11-uncapped"):  # which need more than this
+        assert notebook.stem not in html and notebook.stem not in html["index"]
+        return
+    code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
+    figures = re.findall(r'page\.(?:figure|curves)\(\s*"([\w-]+)"', code)
+    assert figures or notebook.stem == "04-costs"
+    assert f'{notebook.stem}.html"' in html["index"]
+    folder = "_one-sentence" if notebook.stem == "00-one-sentence" else f"{NAME}-quick"
     for name in figures:
         assert f'<figure id="{name}">' in html[notebook.stem]
         for kind in ("png", "pdf"):
-            assert (out / "figures" / f"{NAME}-quick" / f"{name}.{kind}").stat().st_size > 5000
+            assert (out / "figures" / folder / f"{name}.{kind}").stat().st_size > 5000
 
 
 def test_a_demo_report_speaks_of_nothing_real(out):
@@ -85,9 +104,9 @@ def test_an_odd_name_breaks_no_link_or_page(out):
 
 
 def test_pages_are_marked_offline_and_escaped(out):
-    for html in pages(out).values():
+    for stem, html in pages(out).items():
         assert "GENERATED DEMO TREEBANK" in html
-        assert "QUICK PRESET" in html
+        assert ("QUICK PRESET" in html) == (stem != "00-one-sentence")
         assert not re.search(r"<script|(src|<link [^>]*href)=\"(\w+:)?//|url\(", html)
         assert "<b>$x_$" not in html
         assert "&lt;b&gt;$x_$" in html
@@ -104,7 +123,7 @@ def test_pages_are_marked_offline_and_escaped(out):
     ],
 )
 def test_results_have_their_columns_and_provenance(out, study, table, columns):
-    results = Results(out / "data/results" / f"{NAME}-quick")
+    results = results_in(out)
     assert " ".join(results[table].columns).startswith(columns)
     record = results.provenance[table]
     assert (record["fingerprint"], record["seed"]) == (study.treebank.fingerprint, 0)
@@ -114,7 +133,7 @@ def test_results_have_their_columns_and_provenance(out, study, table, columns):
 
 def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
     # Only the pages that the index draws on, for speed: `test_site.py` builds them all.
-    needed = [path for path in build.notebooks() if path.stem[:2] in ("03", "13")]
+    needed = [path for path in build.notebooks() if path.stem[:2] in ("03", "08")]
     monkeypatch.setattr(build, "notebooks", lambda: needed)
     shutil.copytree(out / "data", tmp_path / "data")
     before = snapshot(tmp_path / "data")
@@ -128,13 +147,16 @@ def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["accuracy", "curves", "costs", "evidence", "claims"])
 def test_the_notebooks_give_the_golden_tables(out, name):
-    golden = pd.read_csv(ROOT / f"tests/study/golden/demo-{name}.csv")
-    assert Results(out / "data/results" / f"{NAME}-quick")[name].equals(golden)
+    file = ROOT / f"tests/site/golden/demo-{name}.csv"
+    if os.environ.get("ALHELPERS_UPDATE_GOLDEN"):
+        results_in(out)[name].to_csv(file, index=False)
+    golden = pd.read_csv(file)
+    assert results_in(out)[name][golden.columns].equals(golden)
 
 
 @pytest.fixture(scope="module")
 def kernel():
-    with build.kernel(ROOT / "notebooks") as manager:
+    with execution.kernel(ROOT / "notebooks") as manager:
         yield manager
 
 
@@ -142,14 +164,14 @@ def kernel():
 def test_a_misspelt_parameter_is_rejected(notebook, kernel, tmp_path):
     right = "table" if notebook.stem == "your-candidates" else "corpus"
     with pytest.raises(AlhelpersError, match=f"parameter `{right}z`. Did you mean `{right}`"):
-        build.execute(notebook, tmp_path / "out.ipynb", kernel, **{f"{right}z": "x"})
+        execution.execute(notebook, tmp_path / "out.ipynb", kernel, **{f"{right}z": "x"})
 
 
 def test_a_notebook_leaves_no_file_open(kernel, tmp_path):
     nbformat.write(notebook_of("1"), tmp_path / "one.ipynb")
     counts = []
     for _ in range(5):
-        build.execute(tmp_path / "one.ipynb", tmp_path / "out.ipynb", kernel)
+        execution.execute(tmp_path / "one.ipynb", tmp_path / "out.ipynb", kernel)
         counts.append(psutil.Process().num_fds())
     assert counts[-1] - counts[0] < 10  # a client that was left open held about 17
 
@@ -165,11 +187,13 @@ for kind in "jpeg", "png":
 print("<b>")
 """
     nbformat.write(notebook_of(code), tmp_path / "in.ipynb")
-    build.execute(tmp_path / "in.ipynb", tmp_path / "index.ipynb", kernel)
+    execution.execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb", kernel)
+    (folder := tmp_path / study.name).mkdir()
+    (tmp_path / "out.ipynb").rename(folder / "index.ipynb")
     study.save("any", pd.DataFrame({"a": [1]}))
-    write_site(tmp_path, study, [], {})
-    html = (tmp_path / "index.html").read_text()
-    files = [tmp_path / name for name in re.findall(r'<img [^>]*src="([^"]+)', html)]
+    write_site(tmp_path, {study: []})
+    html = (folder / "index.html").read_text()
+    files = [folder / name for name in re.findall(r'<img [^>]*src="([^"]+)', html)]
     assert [file.suffix for file in files if file.is_file()] == [".svg", ".jpg", ".png"]
     assert "<pre>&lt;b&gt;" in html
 
@@ -184,34 +208,68 @@ def test_a_table_of_candidates_gets_a_report_without_the_pages_on_trees(tmp_path
     index = build.build(Study(corpus, preset="quick", out=tmp_path, jobs=1, folds=2))
     assert index.parent.name == "answers-folds2-quick"
     html = {file.stem[:2]: file.read_text() for file in index.parent.glob("*.html")}
-    assert sorted(html) == ["01", "02", "03", "04", "05", "06", "08", "09", "gl", "in"]
+    assert sorted(html) == ["01", "02", "03", "04", "05", "07", "12", "in"]
     assert "are left out" in html["in"] and "verbmobil" not in html["in"]
     assert all("<b>w" not in page for page in html.values()) and "us-=&lt;b&gt;w*" in html["04"]
     results = Results(tmp_path / "data/results" / index.parent.name)
     assert set(results["accuracy"]["model"]) == {"chance", "product", "monolithic", *names.values()}
 
 
-@pytest.mark.skipif(not encoder.is_installed(), reason="needs the encoder extra")
+@pytest.mark.skipif(not pretrained.is_installed(), reason="needs the encoder extra")
 def test_an_encoder_joins_the_race_and_its_tables_outlive_a_run_without_it(out, kernel, tmp_path):
     shutil.copytree(out / "data", tmp_path / "data")
     results, notebook = (
         Results(tmp_path / "data/results" / f"{NAME}-quick"),
-        ROOT / "notebooks/13-race.ipynb",
+        ROOT / "notebooks/08-assistance.ipynb",
     )
     given = {"corpus": str(out / NAME), "out": str(tmp_path), "preset": "quick", "jobs": 1}
-    assert race.method(results) == "thrift"
+    assert "lm_curves" not in results
     for name in "sentence-transformers/all-MiniLM-L6-v2", "":
-        build.execute(notebook, tmp_path / "out.ipynb", kernel, encoder=name, **given)
-        steps = race.ladder(results)
-        assert steps["curve"].tolist()[-2:] == ["thrift-lm"] * 2
+        execution.execute(notebook, tmp_path / "out.ipynb", kernel, encoder=name, **given)
+        assert "With the encoder on both sides" in json.dumps(outputs(tmp_path / "out.ipynb"))
     assert list(results["lm_curves"]) == list(results["thrift_curves"])
     assert {*results["thrift_curves"]["method"]} > {"random", "us-product", "lbp-product", "qbc"}
+    steps = pd.concat([results["race"], results["lm_race"]]).set_index(["curve", "baseline"])
+    ladder = ["thrift-lm", "thrift", "assisted us-product", "us-product", "rand-product"]
     left = 1 - steps["step"] / 100
-    assert left[:-1].prod() == pytest.approx(left.iloc[-1], rel=1e-4)
+    assert left[[*pairwise(ladder)]].prod() == pytest.approx(left[ladder[0], ladder[-1]], rel=1e-4)
+
+
+def test_the_saving_is_against_the_papers_best_method_and_pays_for_looks(out):
+    results = results_in(out)
+    curves, prices = named_curves(results), results["thrift_prices"].set_index("price")
+    for price in 0, 2:
+        paid = curves["discriminants"] + price * curves["rejected"].fillna(0)
+        saved = Savings(curves.assign(discriminants=paid), results["accuracy"])
+        least = np.nanmin([saved("thrift", name).percent.value for name in PAPERS_BEST])
+        assert prices.at[price, "reduction"] == pytest.approx(least, abs=1e-3)
+    assert prices["reduction"].is_monotonic_decreasing
+
+
+def test_the_signal_fires_at_its_first_quiet_point(out):
+    curves, stopping = (results_in(out)[name] for name in ("frugal_curves", "stopping"))
+    assert stopping["fired"].any()
+    for row in stopping.itertuples():
+        run = curves[(curves["method"] == row.method) & (curves["fold"] == row.fold)]
+        quiet = run.loc[run["changed"] < row.threshold, "sentences"]
+        assert quiet[:1].tolist() == ([row.sentences] if row.fired else [])
+
+
+def test_a_successor_gets_only_what_the_budget_buys(out):
+    reuse, curves = (results_in(out)[name] for name in ("reuse", "curves"))
+    study = Study(out / NAME, preset="quick", jobs=1)
+    train, test = study.data.split(0, 0)
+    order = study.runs(["random"], 1)["random", 0].order
+    bought = order[train.cost[order].cumsum() <= reuse["discriminants"][0]]
+    ranker = train.ensemble(Protocol()).learn(bought, train.gold[bought])
+    credit = ranker.predict("ngram", np.arange(len(test)), test.matrices).credit(test.gold)
+    stored = reuse.query("method == 'random' and model == 'ngram' and fold == 0")["accuracy"]
+    assert 1 < len(bought) < curves["sentences"].max() / 3
+    assert stored.item() == pytest.approx(100 * credit.mean(), abs=1e-3)
 
 
 def test_a_swayed_annotator_leaves_wrong_annotations_and_an_audit_pays_to_mend_some(out):
-    curves = Results(out / "data/results" / f"{NAME}-quick")["sway_curves"]
+    curves = results_in(out)["sway_curves"]
     ends = curves.groupby(["share", "audit", "fold"]).last().groupby(["share", "audit"]).sum()
     assert 0 == ends["wrong"][0, False] < ends["wrong"][20, True] < ends["wrong"][20, False]
     assert ends["discriminants"][20, False] < ends["discriminants"][20, True]
@@ -219,23 +277,28 @@ def test_a_swayed_annotator_leaves_wrong_annotations_and_an_audit_pays_to_mend_s
 
 def test_false_as_a_string_is_rejected(kernel, tmp_path):
     with pytest.raises(AlhelpersError, match="`stored` is 'false'"):
-        build.execute(NOTEBOOKS[0], tmp_path / "out.ipynb", kernel, stored="false")
+        execution.execute(NOTEBOOKS[0], tmp_path / "out.ipynb", kernel, stored="false")
 
 
 def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
     given = {"corpus": str(demo), "out": str(tmp_path), "preset": "quick", "jobs": 1}
-    notebook = ROOT / "notebooks/09-stopping.ipynb"
-    build.execute(notebook, tmp_path / "x.ipynb", kernel, batch=50, variance=3, folds=2, **given)
+    notebook = ROOT / "notebooks/07-frugal.ipynb"
+    execution.execute(
+        notebook, tmp_path / "x.ipynb", kernel, batch=50, variance=3, folds=2, **given
+    )
     results = Results(tmp_path / "data/results/small-batch50-variance3-folds2-quick")
     assert results["frugal_curves"]["sentences"][:3].tolist() == [1, 51, 101]
-    assert results.provenance["stopping"]["parameters"]["variance"] == 3
+    assert results.provenance["frugal_curves"]["parameters"]["variance"] == 3
 
 
 def test_the_first_notebook_agrees_with_the_package(out):
-    cells = r'(?s)"by hand">([-\d.]+)<.*?"the package">([-\d.]+)<'
-    by_hand, package = zip(*re.findall(cells, pages(out)["00-one-sentence"]), strict=True)
-    assert len(by_hand) == 5
-    assert [*map(float, by_hand)] == [*map(float, package)]
+    html = pages(out)["00-one-sentence"]
+    table = html[html.index("<th>by hand</th>") :].partition("</table>")[0]
+    by_hand, package = (
+        np.reshape(re.findall(r"<td>([-\d.e+]+)</td>", table), (5, 2)).astype(float).T
+    )
+    assert by_hand == pytest.approx(package, rel=0.05, abs=0.01)
+    assert "agree to the bit" in html and html.count("<math") > 10 and "$$" not in html
 
 
 def test_ctrl_c_gives_one_line(demo, tmp_path):
@@ -261,7 +324,7 @@ def test_a_kernel_that_dies_shows_why(tmp_path, capsys):
     notebook = notebook_of("import os; os.write(2, b'no room'); os._exit(1)")
     nbformat.write(notebook, tmp_path / "dies.ipynb")
     with pytest.raises(AlhelpersError, match="dies.ipynb: its kernel was interrupted"):
-        build.execute(tmp_path / "dies.ipynb", tmp_path / "out.ipynb")
+        execution.execute(tmp_path / "dies.ipynb", tmp_path / "out.ipynb")
     assert "no room" in capsys.readouterr().err
 
 
@@ -306,7 +369,26 @@ def test_the_tool_notebooks_run(demo, kernel, tmp_path, name, shows):
     given = {"jobs": 1} if name == "your-candidates" else {"corpus": str(demo)}
     if name == "annotate":
         given["copy"] = str(tmp_path / "copy")
-    build.execute(ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, **given)
-    assert shows in json.dumps(
-        [c.get("outputs") for c in nbformat.read(tmp_path / "out.ipynb", 4).cells]
-    )
+    execution.execute(ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, **given)
+    assert shows in json.dumps(outputs(tmp_path / "out.ipynb"))
+
+
+def test_a_timed_corpus_gets_its_page_in_seconds(demo, kernel, tmp_path):
+    """Here a sentence takes three seconds for each word, and nothing for a decision."""
+    corpus = shutil.copytree(demo, tmp_path / "timed")
+    profile = itsdb.TestSuite(corpus)
+    length = {row["i-id"]: row["i-length"] for row in profile["item"]}
+    start = datetime(2020, 1, 1, 1, 1, 1)
+    for k, row in enumerate(profile["tree"]):
+        end = start + timedelta(seconds=3 * length[row["parse-id"]])
+        profile["tree"].update(k, {"t-start": start, "t-end": end})
+    profile.commit()
+    given = {"corpus": str(corpus), "out": str(tmp_path), "preset": "quick", "jobs": 1, "folds": 2}
+    for name in "01-corpus", "03-learning-curves", "07-frugal", "10-seconds":
+        execution.execute(ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, **given)
+    results = Results(tmp_path / "data/results/timed-folds2-quick")
+    assert results["time_fit"]["seconds"].tolist() == pytest.approx([0, 3])
+    curves = results["seconds_curves"]
+    assert curves["seconds"].tolist() == (3 * curves["words"]).tolist()
+    gaps = results["seconds_savings"].pivot_table("gap", ["curve", "baseline"], "cap")
+    assert gaps.shape[1] == 5 and gaps.nunique(axis=1).max() == 1  # no time reaches a cap

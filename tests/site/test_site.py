@@ -13,9 +13,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from alhelpers import Study
 from alhelpers.site import build, corpora, latex
+from alhelpers.study.savings import Savings
 from alhelpers.support.estimate import Estimate
 
-NAMES = ["verbmobil", "spanish"]
+NAMES = ["verbmobil", "indonesian"]
+LEADS = "Does the paper hold?", "What should a treebanker do?", "How sure are we?"
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 
 
@@ -65,43 +67,48 @@ def test_a_reader_goes_from_a_verdict_to_its_evidence_and_on(site):
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto((site / "index.html").as_uri())
-        for lead in ("The problem.", "What we found.", "How sure we are."):
-            expect(page.locator("p", has_text=lead)).to_be_in_viewport(ratio=1)
+        for lead in LEADS:
+            expect(page.locator("li", has_text=lead)).to_be_in_viewport(ratio=1)
         page.locator('#verdicts a[href="../verbmobil/05-claims.html#claim-6"]').click()
         expect(page.locator("h3#claim-6")).to_be_in_viewport()
-        expect(page.locator('img[src="figures/claim-6.png"]')).to_be_in_viewport()
+        expect(page.locator("#evidence-6")).to_be_in_viewport()
         expect(page.locator("pre").first).to_be_hidden()
         page.get_by_text("Code", exact=True).first.click()
         expect(page.locator("pre").first).to_be_visible()
-        page.locator("header").get_by_role("link", name="spanish").click()
+        page.locator("header").get_by_role("link", name="indonesian").click()
         page.get_by_role("link", name="Next →").click()
-        expect(page).to_have_url((site / "spanish/06-frugal.html").as_uri())
+        expect(page).to_have_url((site / "indonesian/07-frugal.html").as_uri())
         page.locator("a.term", has_text="us-product").first.click()
-        expect(page.locator("dt#us-product")).to_be_in_viewport()
+        expect(page.locator("h3#us-product")).to_be_in_viewport()
         browser.close()
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_first_screen_uses_no_name_of_ours(site, name):
     text = prose(site / name / "index.html")
-    first = text[text.index("The problem.") : text.index("The decisions that a good ranker takes")]
+    first = text[text.index("A grammar gives") : text.index(f"On {name}")].partition("Enlarge")[0]
     assert "Ensemble-based Active Learning for Parse Selection" in first
-    assert not re.search(r"product|discriminant|config|thrift|frugal|lbp|qbc", first)
+    assert not re.search(r"product|discriminant|config|lbp|qbc", first)
 
 
 def test_no_page_has_a_signed_zero_a_raw_value_or_a_path(site):
-    for file in site.glob("[!_]*/*.html"):
-        assert not re.findall(r"(?<![\d.])-0(?:\.0+)?(?![\d.])|\bnan\b|\binf\b", prose(file)), file
+    for file in (file for file in site.glob("*/*.html") if file.parent.name != "_manual"):
+        assert not re.findall(r"(?<![\d.])-0(?:\.0+)?(?![\d.])|\bnan\b|\binf\b|∞", prose(file)), (
+            file
+        )
         assert str(ROOT) not in file.read_text(), file
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_page_can_be_cited_and_keeps_its_notebooks_notes_to_itself(site, name):
     for file in (site / name).glob("*.html"):
-        assert PAPER in file.read_text() and "docs/citing.html" in file.read_text()
+        assert PAPER in file.read_text() and "docs/README.html#how-to-cite" in file.read_text()
         assert not re.search(r"Reads .*Writes|docs/\w+\.md", prose(file)), file
     overview = prose(site / name / "index.html")
-    assert "ecommerce cannot be regenerated" in overview and "no person has" in overview
+    assert (
+        "ecommerce cannot be" in overview
+        and "11-uncapped.html" in (site / name / "index.html").read_text()
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -110,19 +117,24 @@ def test_a_sentence_gives_a_figure_as_it_is_stored(site, name):
     text = prose(site / name / "05-claims.html")
     for row in evidence.itertuples():
         figure = str(Estimate(row.measured, row.low, row.high))
-        assert f"saves {figure.replace(' ', '% ', 1)}" in text or f"gains {figure}" in text
-    headline = evidence.query("claim == 5").iloc[0]
-    assert f"saves {headline['measured']:.1f}% [" in prose(site / name / "index.html")
+        assert figure in text
+    saved = Savings.of(Study(name, out=ROOT, stored=True).results)("us-product", "rand-product")
+    said = words.percent(saved.percent) if saved.is_steady else f"{saved.gap} points"
+    for page in "index", "03-learning-curves", "04-costs":  # and so each gives the same
+        assert said in prose(site / name / f"{page}.html")
 
 
-def test_a_table_of_demo_sentences_says_so_in_latex_too(site):
-    assert "GENERATED DEMO" in (site / "spanish/tables/scores.tex").read_text()
-    assert "GENERATED DEMO" not in (site / "spanish/tables/table-2.tex").read_text()
+def test_a_table_or_a_figure_says_what_it_is_of_wherever_it_goes(site):
+    plain, replayed = (site / "indonesian/tables" / f"{n}.tex" for n in ("table-2", "ours-changes"))
+    assert "REPLAY" in replayed.read_text() and "REPLAY" not in plain.read_text()
+    assert "GENERATED DEMO" not in plain.read_text()
+    if "GENERATED DEMO" in (site / "_all/00-one-sentence.html").read_text():
+        assert "GENERATED DEMO" in (site / "_all/tables/scores.tex").read_text()
 
 
 def test_the_site_holds_the_committed_tables(site):
-    for file in ROOT.glob("data/results/spanish/*.csv"):
-        assert (site / "spanish/data" / file.name).read_bytes() == file.read_bytes()
+    for file in ROOT.glob("data/results/indonesian/*.csv"):
+        assert (site / "indonesian/data" / file.name).read_bytes() == file.read_bytes()
 
 
 def test_pdf_figures_fit_an_acl_page_and_have_no_type_3_font(site, out):
@@ -131,7 +143,7 @@ def test_pdf_figures_fit_an_acl_page_and_have_no_type_3_font(site, out):
         content = file.read_bytes()
         assert b"/Type3" not in content and b"/FontFile2" in content, file
         widths.add(round(float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", content)[1]) / 72, 2))
-    assert widths == {3.03, 6.3}
+    assert widths == {3.03}
 
 
 def compile_latex(file):
@@ -148,14 +160,15 @@ def test_every_table_compiles_in_a_paper_and_fits_it(site, tmp_path):
     assert len(tables) == sum(f.read_text().count("</caption>") for f in site.glob("*/*.html"))
     for table in tables:
         text = table.read_text()
-        assert f"\\label{{tab:{table.parent.parent.name}-{table.stem}}}" in text
+        corpus = table.parent.parent.name.replace("_all", "(corpora|one-sentence)")
+        assert re.search(rf"\\label{{tab:{corpus}-{table.stem}}}", text)
         assert not re.search(r"\\tiny|caption{Table", text)
         assert ("paper" in text.split("\n", 1)[1]) == ("Osborne and Baldridge (2004)" in text)
     for number, table in enumerate(tables):
         shutil.copy(table, tmp_path / f"{number}.tex")
     body = "".join(f"\\input{{{number}}}\\clearpage\n" for number in range(len(tables)))
     (tmp_path / "paper.tex").write_text(
-        "\\documentclass[11pt,twocolumn]{article}\\textwidth=6.3in\\textheight=9in\n"
+        "\\documentclass[11pt,twocolumn]{article}\\textwidth=16cm\\columnsep=.6cm\\textheight=9in\n"
         f"\\begin{{document}}\n{body}\\end{{document}}\n"
     )
     assert not re.findall(r"Overfull.*|Float too large.*", compile_latex(tmp_path / "paper.tex"))

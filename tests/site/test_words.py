@@ -1,80 +1,25 @@
 """A sentence that interprets a result is chosen by that result."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
 
 from alhelpers import AlhelpersError, Study
-from alhelpers.site import corpora, glossary, limits, tables, words
-from alhelpers.study.claims import Comparison, evidence
+from alhelpers.site import answer, corpora, glossary, limits, tables, words
 from alhelpers.study.results import Results
+from alhelpers.study.savings import Saving, Savings
 from alhelpers.support.estimate import Estimate
 
-LOSS = ": a negative saving, or a loss."
 CORPORA = corpora.committed(Study(out=ROOT, stored=True))
-
-
-@pytest.mark.parametrize(
-    ("saved", "sentence"),
-    [
-        ((30, 20, 40), "a saves **30.0% [20.0, 40.0]** of the decisions of b."),
-        (
-            (6.7, -1.8, 19.6),
-            f"a saves **6.7% [-1.8, 19.6]** of the decisions of b. {words.UNSETTLED}",
-        ),
-        ((-7, -9, -2), f"a saves **-7.0% [-9.0, -2.0]** of the decisions of b{LOSS}"),
-        (
-            (-7, -9, 2),
-            f"a saves **-7.0% [-9.0, 2.0]** of the decisions of b{LOSS} {words.UNSETTLED}",
-        ),
-    ],
-)
-def test_a_saving_keeps_its_sign_and_whether_it_is_established(saved, sentence):
-    assert words.compared(Estimate(*saved), "a", "b", "decisions") == sentence
-
-
-def test_a_bound_names_the_curve_that_falls_short():
-    found = words.compared(Estimate(np.nan, 80, 100), "a", "b", "decisions", {"b": "middle"})
-    assert found.endswith("That is only a bound, since b ends below the middle level.")
-
-
-def row(*estimate):
-    verdict = Comparison(6, "", 0, Estimate(*estimate), 0, np.inf).verdict
-    columns = ["claim", "quantity", "verdict", "measured", "low", "high", "above", "below"]
-    return pd.DataFrame([[6, "q", verdict, *estimate, 0, np.inf]], columns=columns)
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "cause"),
-    [
-        ((-6.8, -12, -1), (4.3, -1, 10), "the estimate moved, from -6.8 to 4.3"),
-        (
-            (44, 40, 48),
-            (13, -8, 36),
-            "the estimate moved, from 44.0 to 13.0, and the interval is wider, "
-            "from 8.0 to 44.0 across",
-        ),
-        ((10, 8, 12), (9, -3, 21), "the interval is wider, from 4.0 to 24.0 across"),
-        ((10, 8, 12), (np.nan, -np.inf, 21), "a curve ends below a level"),
-    ],
-)
-def test_a_changed_verdict_is_put_down_to_what_changed(before, after, cause):
-    [(claim, why)] = evidence.changes(row(*before), row(*after))
-    assert (claim, why) == (6, f"{cause} (q)")
 
 
 def test_a_gain_keeps_its_sign_and_a_users_name_stays_text():
     said = words.gain(Estimate(-0.8, -2, -0.1), "It", "<b>*x*")
     assert said.startswith(
         "It gains **-0.8 [-2.0, -0.1] points** of accuracy over &#60;b&#62;&#42;x"
-    )
-
-
-@pytest.mark.parametrize("name", CORPORA)
-def test_seeds_are_called_unsteady_only_on_the_small_corpora(name):
-    assert ("unsteady" in words.spread(CORPORA[name]["seeds"])) == (
-        name in ("spanish", "indonesian")
     )
 
 
@@ -97,15 +42,55 @@ def test_zero_has_no_sign():
     assert str(Estimate(-0.01, -0.04, 0.3)) == "0.0 [0.0, 0.3]"
 
 
-def test_a_term_is_linked_once_in_a_paragraph_and_never_inside_a_link():
-    html = glossary.linked('<p>qbc and qbc, <a href="x">the pool</a></p><p>qbc</p>')
-    assert html.count("glossary.html#qbc") == 2 and "#pool" not in html
+@pytest.mark.parametrize(
+    ("percent", "sentence"),
+    [
+        ((30, 20, 40), "a saves **30.0% [20.0, 40.0]** of the decisions that b takes."),
+        ((6.7, -1.8, 19.6), f"of the decisions that b takes. {words.UNSETTLED}"),
+        ((-7, -9, -2), "**-7.0% [-9.0, -2.0]** of the decisions that b takes. That is a loss."),
+    ],
+)
+def test_a_saving_keeps_its_sign_and_whether_it_is_established(percent, sentence):
+    assert words.saving(Saving(Estimate(*percent), Estimate(1, 0.5, 2)), "a", "b").endswith(
+        sentence
+    )
 
 
-def test_a_word_in_another_sense_is_not_linked():
-    assert "href" not in glossary.linked("<p>a curve that levels off</p><style>p {}</style>")
+@pytest.mark.parametrize("percent", [(-47, -139, 33), (14, -np.inf, 67), (np.nan, 80, 100)])
+def test_an_unsteady_saving_gives_way_to_the_gap(percent):
+    saved = Saving(Estimate(*percent), Estimate(-1.4, -3.5, 0.6))
+    said = words.saving(saved, "a", "b")
+    assert said.startswith("At equal decisions, the curve of a lies **-1.4 [-3.5, 0.6] points**")
+    assert "%" not in said and words.UNSETTLED in said
+    assert str(saved) == "gap -1.4 [-3.5, 0.6]"
 
 
-def test_every_curve_has_a_name_that_the_glossary_explains():
-    for name in {*CORPORA["verbmobil"]["costs"]["curve"], "thrift", "frugal"}:
-        assert "glossary.html#" in glossary.linked(f"<p>{name}</p>"), name
+def test_an_end_with_no_bound_is_said_in_words():
+    assert str(Estimate(14, -np.inf, 67)) == "14.0 [no bound, 67.0]"
+
+
+def test_a_term_is_linked_once_and_never_inside_a_link_or_a_word():
+    html = '<p>a fold, two folds, <a href="x">the pool</a>, unassisted</p><p>fold</p>'
+    assert re.findall(r"g#(\w+)", glossary.linked(html, "g")) == ["fold"]
+
+
+def test_the_glossary_explains_the_name_of_each_main_curve():
+    text = (ROOT / "docs/glossary.md").read_text("utf-8")
+    names = "rand-product rand-config us-product lbp-product qbc kl-mean frugal thrift"
+    assert [name for name in names.split() if name not in text] == []
+
+
+def test_an_estimate_in_seconds_prices_the_decisions_and_the_words():
+    def line(method, decisions):
+        rows = [
+            (method, "product", k, x, decisions * x, 10 * x, x) for k in range(3) for x in (0, 99)
+        ]
+        columns = ["method", "model", "fold", "sentences", "discriminants", "words", "accuracy"]
+        return pd.DataFrame(rows, columns=columns)
+
+    accuracy = pd.DataFrame({"model": "product", "fold": range(3), "accuracy": 80})
+    saved = Savings(pd.concat([line("guess", 2), line("none", 4)]), accuracy)
+    prices = {"deciding": [1, 0], "both": [5, 2], "reading": [0, 1]}
+    fits = {n: pd.DataFrame({"per": ["decision", "word"], "seconds": s}) for n, s in prices.items()}
+    table = answer.with_estimates(saved, accuracy, {"change": ("guess", "none")}, fits)
+    assert [cell.split()[0] for cell in table.iloc[0, 1:]] == ["50.0", "50.0", "25.0", "0.0"]

@@ -13,6 +13,7 @@ import pytest
 
 from alhelpers import Annotator, Ranker, Study, merge, read_treebank, train
 from alhelpers.encoder import pretrained
+from alhelpers.site.build import build
 
 needs_encoder = pytest.mark.skipif(not pretrained.is_installed(), reason="needs `make encoder`")
 
@@ -55,3 +56,11 @@ def test_every_table_of_results_opens(stored, tmp_path):
     assert study.results.folder.is_relative_to(tmp_path)
     assert [len(study.results[table]) > 0 for table in study.results.provenance] == [True] * 15
     assert study.costs(study.curves()).reduction("us-product", "rand-product").low > 0
+
+
+@pytest.mark.slow
+def test_the_first_results_give_a_site_without_the_later_pages(stored, tmp_path):
+    shutil.copytree(stored / "results-1", tmp_path / "data/results")
+    index = build.build(Study("ecommerce", out=tmp_path, stored=True))
+    pages = sorted(page.stem[:2] for page in index.parent.glob("*.html"))
+    assert pages == ["01", "02", "03", "04", "05", "07", "12", "in"]
