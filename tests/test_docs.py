@@ -126,3 +126,12 @@ def test_the_treebankers_examples_run(demo, tmp_path, monkeypatch):
         assert all(f'--{name.lower()}="${name}"' in recipe.stdout for name, _ in pairs)
         main([target, *(f"--{name.lower()}={value}" for name, value in pairs)])
     assert {"audit.csv", "model.mem", "ranked"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_committed_signal_fires_at_its_first_quiet_point(committed):
+    curves, stopping = (committed.results[name] for name in ("frugal_curves", "stopping"))
+    for threshold, rows in stopping.groupby("threshold"):
+        quiet = curves[curves["changed"] < threshold].groupby(["method", "fold"])["sentences"].min()
+        fired = rows[rows["fired"]].set_index(["method", "fold"])["sentences"]
+        assert fired.to_dict() == quiet.to_dict()
+    assert stopping["fired"].any()

@@ -1,29 +1,151 @@
-"""The study's one answer, which opens both the site and the README."""
+"""The study's one answer, which opens both the site and the README.
+
+Its figures come from the committed results. Its advice is ours, and `tests/test_docs.py` checks
+that those still bear it out.
+"""
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from alhelpers.plots import style
+from alhelpers.site import words
 from alhelpers.site.corpora import Corpora
+from alhelpers.study.claims import FAILS, HOLDS
 from alhelpers.study.results import Results
-from alhelpers.study.savings import Savings, in_estimated_seconds
+from alhelpers.study.savings import Saving, Savings, in_estimated_seconds
+from alhelpers.support.estimate import Estimate
 
-QUESTION = "x"
-CAPTION = "x"
+QUESTION = (
+    "A grammar gives a sentence dozens of parses, and a linguist picks the right one. Which "
+    "sentences should the linguist see, so that a ranker learns to pick for the least work? We "
+    "repeat Osborne and Baldridge's [*Ensemble-based Active Learning for Parse Selection*]"
+    "(https://aclanthology.org/N04-1012/) (2004), which takes those that the ranker doubts most."
+)
+CAPTION = (
+    "A line is a 95% interval, and an arrow one that goes on. Choosing is measured against random "
+    "choice. A guess on show is a replay on the same sentences, and its seconds are an estimate."
+)
+_CHOICES = {"The paper's choice": "us-product", "Our choice, frugal": "frugal"}
+_GUESS = "assisted us-product of a subset", "us-product"  # the same picks
+_LEAST = -60  # percent, where the figure ends
 
 
-def text(corpora: Corpora) -> str:
-    return "x"
+def text(all_corpora: Corpora) -> str:
+    """In Markdown."""
+    points = {
+        "Does the paper hold?": _verdicts(all_corpora),
+        "What should a treebanker do?": _advice(all_corpora),
+        "How sure are we?": _doubts(all_corpora),
+    }
+    return "\n".join(f"- **{question}** {answer}" for question, answer in points.items())
 
 
-def timed(corpora: Corpora) -> dict[str, Results]:
-    return {name: results for name, results in corpora.items() if "seconds_curves" in results}
+def _verdicts(all_corpora: Corpora) -> str:
+    verdicts = {name: results["claims"]["verdict"] for name, results in all_corpora.items()}
+    counts = words.listed(f"{sum(said == HOLDS)} on `{name}`" for name, said in verdicts.items())
+    failing = sum(sum(said == FAILS) for said in verdicts.values())
+    largest, results = next(iter(all_corpora.items()))
+    saved = Savings.of(results)("us-product", "rand-product")
+    return (
+        f"Mostly. On `{largest}` its method saves {words.briefly(saved)} of the linguist's "
+        f"decisions against random choice. Of its 12 claims, these many hold: {counts}. "
+        f"{'The rest are open, and none fails.' if not failing else f'{failing} verdicts fail.'}"
+    )
 
 
-def figure(corpora: Corpora) -> Figure:
-    return style.plate("x", 1)
+def _advice(all_corpora: Corpora) -> str:
+    like_for_like = {
+        name: saved("thrift-lm", "assisted us-product-lm").percent
+        for name, results in all_corpora.items()
+        if "thrift-lm" in (saved := Savings.of(results))
+    }
+    clear = {name: percent for name, percent in like_for_like.items() if percent.low > 0}
+    saves = words.listed(f"{percent.value:.1f}%" for percent in clear.values())
+    steps = {name: _steps(results) for name, results in timed(all_corpora).items()}
+
+    def on_each(step: str, unit: str) -> str:
+        each = (f"{own[step, unit].percent.value:.0f}% on `{name}`" for name, own in steps.items())
+        return words.listed(each)
+
+    return (
+        "Choose with `make suggest`, and annotate with the ranker's guess on show. Like for like, "
+        f"our choice saves {saves} of the decisions that the paper's takes, on "
+        f"{words.listed(f'`{name}`' for name in clear)}. The guess saves "
+        f"{on_each('A guess on show', 'decisions')} in decisions, but an estimated "
+        f"{on_each('A guess on show', 'seconds')} in time."
+    )
+
+
+def _doubts(all_corpora: Corpora) -> str:
+    frugal = {
+        name: _steps(results)["Our choice, frugal", "seconds"]
+        for name, results in timed(all_corpora).items()
+    }
+    said = words.listed(
+        f"{words.briefly(saved)} on `{name}`" if saved.is_steady else f"nothing certain on `{name}`"
+        for name, saved in frugal.items()
+    )
+    return (
+        "Only in part. The guess is a replay of recorded work, which nobody has tried. Of the "
+        "three corpora that test our choice, two are too small to tell. Two corpora were timed: "
+        f"for a tool that shows no guess, `METHOD=frugal` saves {said}, in real seconds."
+    )
+
+
+def timed(all_corpora: Corpora) -> dict[str, Results]:
+    return {name: results for name, results in all_corpora.items() if "seconds_curves" in results}
+
+
+def _steps(results: Results) -> dict[tuple[str, str], Saving]:
+    """By change and unit, what it saves on a timed corpus."""
+    in_decisions, in_seconds = Savings.of(results), Savings.of(results, "seconds")
+    steps = {}
+    for label, method in _CHOICES.items():
+        steps[label, "decisions"] = in_decisions(method, "rand-product")
+        steps[label, "seconds"] = in_seconds(method, "rand-product")
+    estimated = _estimated(in_decisions, results["accuracy"], results["time_fit"])
+    steps["A guess on show", "decisions"] = in_decisions(*_GUESS)
+    steps["A guess on show", "seconds"] = estimated(*_GUESS)
+    return steps
+
+
+@style.styled
+def figure(all_corpora: Corpora) -> Figure:
+    """Each change's saving in decisions and in seconds, with a panel for each timed corpus."""
+    drawn = style.plate("What saves work", 0.78, len(all_corpora), 1.0, above=0.18, below=0.5)
+    inks, said = {"decisions": style.GREY, "seconds": style.colour("frugal")}, []
+    for axes, (name, results) in zip(drawn.axes, all_corpora.items(), strict=True):
+        steps = _steps(results)
+        labels = list(dict.fromkeys(label for label, _ in steps))
+        for (label, unit), saved in steps.items():
+            y = labels.index(label) + (0.17 if unit == "seconds" else -0.17)
+            _interval(axes, y, saved.percent, inks[unit], f"in {unit}" * (label == labels[0]))
+            said.append(f"{name}, {label}, in {unit}: {saved.percent}.")
+        axes.axvline(0, color=style.GREY, lw=0.6)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set(title=name, xlim=(_LEAST, 80), ylim=(len(labels) - 0.5, -0.5))
+        axes.tick_params(axis="y", length=0)
+    drawn.axes[-1].set_xlabel("Saved (%)")
+    style.legend(drawn.axes[-1])
+    drawn.set_label(f"Percentages saved, with their intervals. {' '.join(said)}")
+    return drawn
+
+
+def _interval(axes: Axes, y: float, percent: Estimate, ink: str, label: str) -> None:
+    axes.plot(np.clip(percent[1:], _LEAST, 100), [y, y], color=ink)
+    axes.plot(percent.value, y, "o", color=ink, ms=3.5, label=label)
+    if percent.low < _LEAST:
+        axes.plot(_LEAST, y, "<", color=ink, clip_on=False)
+
+
+def _estimated(saved: Savings, accuracy: pd.DataFrame, fit: pd.DataFrame) -> Savings:
+    """Both sides of a comparison are priced by the fit, even one that was timed."""
+    curves = in_estimated_seconds(saved.curves, fit).dropna(subset="seconds")
+    return Savings(curves, accuracy, "seconds")
 
 
 def with_estimates(
@@ -35,8 +157,7 @@ def with_estimates(
     """Each change's saving in decisions, and in the seconds that each corpus's fit would give."""
     units = {"Decisions": saved}
     for name, fit in fits.items() if "words" in saved.curves else ():
-        curves = in_estimated_seconds(saved.curves, fit).dropna(subset="seconds")
-        units[f"Seconds, estimated as on {name}"] = Savings(curves, accuracy, "seconds")
+        units[f"Seconds, estimated as on {name}"] = _estimated(saved, accuracy, fit)
     rows = {
         change: [
             str(each(*pair)) if all(name in each for name in pair) else "–"

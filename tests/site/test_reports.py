@@ -140,7 +140,7 @@ def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
     main(["report", "--preset", "quick", "--out", str(tmp_path)])
     assert snapshot(tmp_path / "data") == before
     drawn = list(tmp_path.glob("figures/*/*"))
-    assert len(drawn) > 20
+    assert len(drawn) == 20
     for file in drawn:
         assert file.read_bytes() == (out / file.relative_to(tmp_path)).read_bytes(), file.name
 
@@ -244,15 +244,6 @@ def test_the_saving_is_against_the_papers_best_method_and_pays_for_looks(out):
         least = np.nanmin([saved("thrift", name).percent.value for name in PAPERS_BEST])
         assert prices.at[price, "reduction"] == pytest.approx(least, abs=1e-3)
     assert prices["reduction"].is_monotonic_decreasing
-
-
-def test_the_signal_fires_at_its_first_quiet_point(out):
-    curves, stopping = (results_in(out)[name] for name in ("frugal_curves", "stopping"))
-    assert stopping["fired"].any()
-    for row in stopping.itertuples():
-        run = curves[(curves["method"] == row.method) & (curves["fold"] == row.fold)]
-        quiet = run.loc[run["changed"] < row.threshold, "sentences"]
-        assert quiet[:1].tolist() == ([row.sentences] if row.fired else [])
 
 
 def test_a_successor_gets_only_what_the_budget_buys(out):

@@ -12,7 +12,7 @@ from lab import CHROMIUM, needs_browser
 from playwright.sync_api import expect, sync_playwright
 
 from alhelpers import Study
-from alhelpers.site import build, corpora, latex
+from alhelpers.site import build, corpora, latex, words
 from alhelpers.study.savings import Savings
 from alhelpers.support.estimate import Estimate
 

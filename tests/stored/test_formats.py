@@ -13,7 +13,7 @@ import pytest
 
 from alhelpers import Annotator, Ranker, Study, merge, read_treebank, train
 from alhelpers.encoder import pretrained
-from alhelpers.site.build import build
+from alhelpers.site import build
 
 needs_encoder = pytest.mark.skipif(not pretrained.is_installed(), reason="needs `make encoder`")
 
