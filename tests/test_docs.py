@@ -13,7 +13,7 @@ from conftest import ROOT
 import alhelpers
 from alhelpers import Study, read_treebank
 from alhelpers.__main__ import main
-from alhelpers.site import tables
+from alhelpers.site import answer, tables
 from alhelpers.study import claims
 from alhelpers.study.savings import PAPERS_BEST, Savings, side_by_side
 
@@ -135,3 +135,23 @@ def test_the_committed_signal_fires_at_its_first_quiet_point(committed):
         fired = rows[rows["fired"]].set_index(["method", "fold"])["sentences"]
         assert fired.to_dict() == quiet.to_dict()
     assert stopping["fired"].any()
+
+
+def test_the_results_bear_out_the_words_of_the_answer_and_of_the_default():
+    corpora = UPDATE["CORPORA"]
+    japanese, indonesian = (Savings.of(corpora[n], "seconds") for n in ("japanese", "indonesian"))
+    methods = [*PAPERS_BEST, "frugal", "recorded thrift", "frugal-seconds", "thrift-seconds"]
+    assert all(indonesian(method, "rand-product").gap.low < 0 for method in methods)
+    assert japanese("frugal", "recorded thrift").percent.low > 0
+    for name, saved in {"japanese": japanese, "indonesian": indonesian}.items():
+        results = corpora[name]
+        assert saved("frugal-seconds", "frugal").gap.low < 0
+        assert saved("thrift-seconds", "recorded thrift").gap.low < 0
+        assert results["seconds_assisted"].eval("gap_low < 0 < gap_high").all()
+        by_fit = answer.estimated(Savings.of(results), results["accuracy"], results["time_fit"])
+        real, fitted = (each("us-product", "rand-product").percent for each in (saved, by_fit))
+        assert real.value < fitted.value
+    for name in "spanish", "indonesian":
+        assert not Savings.of(corpora[name])("thrift-lm", "assisted us-product-lm").is_steady
+    decision, word = corpora["indonesian"]["time_fit"]["seconds"]
+    assert word > decision

@@ -4,7 +4,7 @@ Its figures come from the committed results. Its advice is ours, and `tests/test
 that those still bear it out.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -31,68 +31,74 @@ CAPTION = (
 )
 _CHOICES = {"The paper's choice": "us-product", "Our choice, frugal": "frugal"}
 _GUESS = "assisted us-product of a subset", "us-product"  # the same picks
+_WITH_GUESS = "A guess on show\n(replay)"
+_OURS = "thrift-lm", "assisted us-product-lm"  # both with a guess on show, and with the encoder
 _LEAST = -60  # percent, where the figure ends
 
 
 def text(all_corpora: Corpora) -> str:
     """In Markdown."""
+    saved = {name: Savings.of(results) for name, results in all_corpora.items()}
     points = {
-        "Does the paper hold?": _verdicts(all_corpora),
-        "What should a treebanker do?": _advice(all_corpora),
+        "Does the paper hold?": _verdicts(all_corpora, saved["verbmobil"]),
+        "What should a treebanker do?": _advice(all_corpora, saved),
         "How sure are we?": _doubts(all_corpora),
     }
     return "\n".join(f"- **{question}** {answer}" for question, answer in points.items())
 
 
-def _verdicts(all_corpora: Corpora) -> str:
+def _verdicts(all_corpora: Corpora, verbmobil: Savings) -> str:
     verdicts = {name: results["claims"]["verdict"] for name, results in all_corpora.items()}
     counts = words.listed(f"{sum(said == HOLDS)} on `{name}`" for name, said in verdicts.items())
     failing = sum(sum(said == FAILS) for said in verdicts.values())
-    largest, results = next(iter(all_corpora.items()))
-    saved = Savings.of(results)("us-product", "rand-product")
+    saved = verbmobil("us-product", "rand-product").percent
     return (
-        f"Mostly. On `{largest}` its method saves {words.briefly(saved)} of the linguist's "
-        f"decisions against random choice. Of its 12 claims, these many hold: {counts}. "
-        f"{'The rest are open, and none fails.' if not failing else f'{failing} verdicts fail.'}"
+        "Mostly. On `verbmobil`, the corpus most like its own, its method saves "
+        f"{words.percent(saved)} of the linguist's decisions against random choice. Of its 12 "
+        f"claims, {failing or 'none'} fail, and these many clearly hold: {counts}."
     )
 
 
-def _advice(all_corpora: Corpora) -> str:
-    like_for_like = {
-        name: saved("thrift-lm", "assisted us-product-lm").percent
-        for name, results in all_corpora.items()
-        if "thrift-lm" in (saved := Savings.of(results))
-    }
-    clear = {name: percent for name, percent in like_for_like.items() if percent.low > 0}
-    saves = words.listed(f"{percent.value:.1f}%" for percent in clear.values())
-    steps = {name: _steps(results) for name, results in timed(all_corpora).items()}
+def _advice(all_corpora: Corpora, saved: Mapping[str, Savings]) -> str:
+    def in_time(name: str, rates: str, pair: tuple[str, str]) -> Saving:
+        fit = all_corpora[rates]["time_fit"]
+        return estimated(saved[name], all_corpora[name]["accuracy"], fit)(*pair)
 
-    def on_each(step: str, unit: str) -> str:
-        each = (f"{own[step, unit].percent.value:.0f}% on `{name}`" for name, own in steps.items())
-        return words.listed(each)
-
+    replayed = {name: each for name, each in saved.items() if "thrift-lm" in each}
+    clear = {name: each for name, each in replayed.items() if each(*_OURS).percent.low > 0}
+    ours = words.listed(f"{each(*_OURS).percent.value:.1f}" for each in clear.values())
+    our_time = (
+        in_time(name, rates, _OURS)
+        for name in clear
+        for rates in timed(all_corpora)
+        if "words" in saved[name].curves
+    )
+    guess = (
+        f"{in_time(name, name, _GUESS).percent.value:.0f}% on `{name}`"
+        for name in timed(all_corpora)
+    )
     return (
         "Choose with `make suggest`, and annotate with the ranker's guess on show. Like for like, "
-        f"our choice saves {saves} of the decisions that the paper's takes, on "
-        f"{words.listed(f'`{name}`' for name in clear)}. The guess saves "
-        f"{on_each('A guess on show', 'decisions')} in decisions, but an estimated "
-        f"{on_each('A guess on show', 'seconds')} in time."
+        f"our choice saves {ours}% of the decisions that the paper's takes, on "
+        f"{words.listed(f'`{name}`' for name in clear)}: in time, an estimated {_range(our_time)}. "
+        f"The guess saves {_range(each(*_GUESS) for each in replayed.values())} of the decisions: "
+        f"in time, an estimated {words.listed(guess)}, where reading is the cost."
     )
+
+
+def _range(savings: Iterable[Saving]) -> str:
+    values = [saved.percent.value for saved in savings]
+    return f"{min(values):.0f} to {max(values):.0f}%"
 
 
 def _doubts(all_corpora: Corpora) -> str:
-    frugal = {
-        name: _steps(results)["Our choice, frugal", "seconds"]
-        for name, results in timed(all_corpora).items()
-    }
-    said = words.listed(
-        f"{words.briefly(saved)} on `{name}`" if saved.is_steady else f"nothing certain on `{name}`"
-        for name, saved in frugal.items()
-    )
+    frugal = Savings.of(all_corpora["japanese"], "seconds")("frugal", "rand-product").percent
     return (
-        "Only in part. The guess is a replay of recorded work, which nobody has tried. Of the "
-        "three corpora that test our choice, two are too small to tell. Two corpora were timed: "
-        f"for a tool that shows no guess, `METHOD=frugal` saves {said}, in real seconds."
+        "Only in part. The guess is a replay of recorded work, and nobody has tried it. Our choice "
+        "was developed on English, and two of the three corpora that test it are too small for a "
+        "steady saving. In real seconds, with no guess, our method frugal saves "
+        f"{words.percent(frugal)} against random choice on `japanese`, and no method clearly "
+        "saves any on `indonesian`."
     )
 
 
@@ -107,9 +113,9 @@ def _steps(results: Results) -> dict[tuple[str, str], Saving]:
     for label, method in _CHOICES.items():
         steps[label, "decisions"] = in_decisions(method, "rand-product")
         steps[label, "seconds"] = in_seconds(method, "rand-product")
-    estimated = _estimated(in_decisions, results["accuracy"], results["time_fit"])
-    steps["A guess on show", "decisions"] = in_decisions(*_GUESS)
-    steps["A guess on show", "seconds"] = estimated(*_GUESS)
+    by_the_fit = estimated(in_decisions, results["accuracy"], results["time_fit"])
+    steps[_WITH_GUESS, "decisions"] = in_decisions(*_GUESS)
+    steps[_WITH_GUESS, "seconds"] = by_the_fit(*_GUESS)
     return steps
 
 
@@ -124,7 +130,7 @@ def figure(all_corpora: Corpora) -> Figure:
         for (label, unit), saved in steps.items():
             y = labels.index(label) + (0.17 if unit == "seconds" else -0.17)
             _interval(axes, y, saved.percent, inks[unit], f"in {unit}" * (label == labels[0]))
-            said.append(f"{name}, {label}, in {unit}: {saved.percent}.")
+            said.append(f"{name}, {' '.join(label.split())}, in {unit}: {saved.percent}.")
         axes.axvline(0, color=style.GREY, lw=0.6)
         axes.set_yticks(range(len(labels)), labels)
         axes.set(title=name, xlim=(_LEAST, 80), ylim=(len(labels) - 0.5, -0.5))
@@ -142,7 +148,7 @@ def _interval(axes: Axes, y: float, percent: Estimate, ink: str, label: str) -> 
         axes.plot(_LEAST, y, "<", color=ink, clip_on=False)
 
 
-def _estimated(saved: Savings, accuracy: pd.DataFrame, fit: pd.DataFrame) -> Savings:
+def estimated(saved: Savings, accuracy: pd.DataFrame, fit: pd.DataFrame) -> Savings:
     """Both sides of a comparison are priced by the fit, even one that was timed."""
     curves = in_estimated_seconds(saved.curves, fit).dropna(subset="seconds")
     return Savings(curves, accuracy, "seconds")
@@ -157,7 +163,7 @@ def with_estimates(
     """Each change's saving in decisions, and in the seconds that each corpus's fit would give."""
     units = {"Decisions": saved}
     for name, fit in fits.items() if "words" in saved.curves else ():
-        units[f"Seconds, estimated as on {name}"] = _estimated(saved, accuracy, fit)
+        units[f"Seconds, estimated as on {name}"] = estimated(saved, accuracy, fit)
     rows = {
         change: [
             str(each(*pair)) if all(name in each for name in pair) else "–"

@@ -47,7 +47,7 @@ class Comparison:
             text=[e.bounded() for e in tables.estimates(self.table, "reduction")]
         )
         wide = cells.pivot_table("text", "baseline", "level", "first", sort=False)
-        wide = wide.rename_axis(columns=None).reset_index(names="% saved against")
+        wide = wide.reset_index(names="% saved against")
         png = base64.b64encode(style.png(self.figure)).decode()
         return (
             f'<div class="mathjax_ignore tex2jax_ignore"><p><b>{escape(self.summary)}</b></p>'

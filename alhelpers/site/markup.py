@@ -41,7 +41,9 @@ def as_html(table: pd.DataFrame, caption: str = "") -> str:
     """`caption` is HTML. A table that is wider than the screen scrolls, and keeps its headings."""
     cells = table.astype(object).map(_html).rename(columns=lambda name: escape(str(name)))
     with pd.option_context("display.max_colwidth", None):
-        html = cells.to_html(index=False, escape=False, border=0, justify="left")
+        html = cells.rename_axis(columns=None).to_html(
+            index=False, escape=False, border=0, justify="left"
+        )
     html = html.replace("<thead>", f"<caption>{caption}</caption><thead>", 1)
     return f'<div class="scroll">{html}</div>'
 

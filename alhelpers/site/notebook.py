@@ -172,7 +172,7 @@ class Page:
         study = self.study
         if study.stored:
             here = [name for name in downloads.PUBLISHED if downloads.home(name).is_dir()]
-            study = Study(here[0] if here else "demo", jobs=1, folds=3)
+            study = Study(here[0] if here else "demo", jobs=1)
         self.warnings = [demo.NOTE] if study.provenance["demo"] else []
         self._source = f"Corpus {study.name}."
         warn(*self.warnings)

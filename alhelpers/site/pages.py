@@ -176,7 +176,8 @@ def _with_equations(html: str) -> str:
             return f'<span class="equation">{mathml}</span>'
         return latex_to_mathml(unescape(match["inline"])) if match["inline"] else match[0]
 
-    return _TEX.sub(convert, html)
+    # As an operator, the name gets space around it.
+    return _TEX.sub(convert, html).replace("<mi>log</mi>", '<mo rspace=".15em">log</mo>')
 
 
 def _finished(html: str, page: Mapping[str, Any]) -> str:

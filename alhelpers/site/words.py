@@ -28,15 +28,8 @@ def saving(saved: Saving, curve: str, baseline: str, unit: str = "decisions") ->
         text = f"{curve} saves **{percent(saved.percent)}** of the {unit} that {baseline} takes."
         return text + _doubt(saved.percent)
     return (
-        f"At equal {unit}, the curve of {curve} lies **{saved.gap} points** above that of "
-        f"{baseline}.{_doubt(saved.gap)} A saving in percent would be too unsteady here."
-    )
-
-
-def briefly(saved: Saving) -> str:
-    """For the middle of a sentence."""
-    return (
-        percent(saved.percent) if saved.is_steady else f"no steady saving (gap {saved.gap} points)"
+        f"At equal {unit}, {curve} has a gap of **{saved.gap} points** of accuracy over "
+        f"{baseline}, and no steady saving.{_doubt(saved.gap)}"
     )
 
 

@@ -94,7 +94,7 @@ def test_each_report_holds_its_figures(out, notebook):
 
 def test_a_demo_report_speaks_of_nothing_real(out):
     for stem, html in pages(out).items():
-        assert "real annotator" not in html, stem
+        assert "real annotator" not in html and "rows ×" not in html, stem
         assert not re.search(r"<th[^>]*>(verbmobil|ecommerce|japanese)", html), stem
 
 

@@ -93,9 +93,9 @@ def test_the_first_screen_uses_no_name_of_ours(site, name):
 
 def test_no_page_has_a_signed_zero_a_raw_value_or_a_path(site):
     for file in (file for file in site.glob("*/*.html") if file.parent.name != "_manual"):
-        assert not re.findall(r"(?<![\d.])-0(?:\.0+)?(?![\d.])|\bnan\b|\binf\b|∞", prose(file)), (
-            file
-        )
+        assert not re.findall(
+            r"(?<![\d.])-0(?:\.0+)?(?![\d.])|\bnan\b|\binf\b|∞|rows ×", prose(file)
+        ), file
         assert str(ROOT) not in file.read_text(), file
 
 

@@ -60,7 +60,7 @@ def test_a_saving_keeps_its_sign_and_whether_it_is_established(percent, sentence
 def test_an_unsteady_saving_gives_way_to_the_gap(percent):
     saved = Saving(Estimate(*percent), Estimate(-1.4, -3.5, 0.6))
     said = words.saving(saved, "a", "b")
-    assert said.startswith("At equal decisions, the curve of a lies **-1.4 [-3.5, 0.6] points**")
+    assert said.startswith("At equal decisions, a has a gap of **-1.4 [-3.5, 0.6] points**")
     assert "%" not in said and words.UNSETTLED in said
     assert str(saved) == "gap -1.4 [-3.5, 0.6]"
 
