@@ -178,7 +178,7 @@ def test_annotating_saves_the_derivation_and_decisions_that_leave_it(half_done, 
         if rng.random() < 0.6:
             narrowing.decide(rng.choice(narrowing.questions()).discriminant, rng.random() < 0.5)
         saved[annotator.item["id"]] = (
-            narrowing.derivations,
+            [parse.derivation for parse in narrowing.trees.parses],
             narrowing.shown,
             len(narrowing.decisions),
         )

@@ -288,7 +288,7 @@ def test_parses_that_no_rule_or_type_separates_are_asked_about(other, name, kind
     assert narrowing.remaining.tolist() == [1]
     (saved,) = narrowing.rows()
     assert saved["d-type"] == kind
-    again = Narrowing(narrowing.derivations, np.zeros(2))
+    again = Narrowing(narrowing.trees)
     again.restore([Decision(1, kind, name, asked.start, asked.end)], 1)
     assert again.remaining.tolist() == [1]
 

@@ -88,7 +88,7 @@ class Team:
         item = self.rng.choice(annotator.advisor.items["id"].tolist())
         annotator.go_to(item)
         narrowing, choice = annotator.narrowing, "rejected"
-        narrowing.show(self.rng.randrange(len(narrowing.derivations)))
+        narrowing.show(self.rng.randrange(narrowing.total))
         if self.rng.random() < 0.85:
             choice = narrowing.trees.parses[narrowing.shown].derivation.children[0].label
             annotator.accept()

@@ -14,5 +14,9 @@ def test_behaviour_is_as_recorded(kind, tmp_path):
     for name, table in tables.items():
         recorded = pd.read_csv(RECORDED / f"{kind}-{name}.csv.gz")
         now = pd.read_csv(StringIO(table.to_csv(index=False)))
+        if name == "mem":  # whether a weight that cancels out is exactly 0 depends on the processor
+            now, recorded = (
+                t[t["weight"].abs() > 1e-12].reset_index(drop=True) for t in (now, recorded)
+            )
         close = {"rtol": 1e-7, "atol": 1e-8, "check_dtype": False}
         pd.testing.assert_frame_equal(now, recorded, obj=name, **close)
