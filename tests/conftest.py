@@ -15,7 +15,11 @@ from alhelpers.corpus.demo import write_demo
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
-SLOWEST = ["test_reports", "test_site", "test_lab"]
+SLOWEST = [
+    *("test_reports", "test_site", "test_lab", "test_determinism", "test_expert", "test_encoder"),
+    *("test_round_trips", "test_runs", "test_own_parts", "test_large_forests", "test_recovery"),
+    "test_wheel",
+]
 
 
 def pytest_addoption(parser):
