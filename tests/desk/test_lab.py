@@ -183,11 +183,11 @@ def test_any_finished_sentence_can_be_found(lab, demo, copy):
     expect(panel).to_contain_text("This is the saved tree")
 
 
-def test_three_rounds_from_nothing_with_the_readmes_commands(lab, demo):
-    source = lab.folder / "path/to/profiles"
+def test_three_rounds_from_nothing_with_the_manuals_commands(lab, demo):
+    source = lab.folder / "path/to/profile"
     writing.copy_items(Profile(demo, ""), range(20), source, ["item", "parse", "result"])
-    before, readme = snapshot(source), (ROOT / "README.md").read_text("utf-8")
-    steps = re.search(r"go round these steps.*?```sh\n(.*?)```", readme, re.S)[1].splitlines()
+    before, manual = snapshot(source), (ROOT / "docs/annotating.md").read_text("utf-8")
+    steps = re.search(r"## A round.*?```sh\n(.*?)```", manual, re.S)[1].splitlines()
 
     def run(step, *more):
         here = [f"--file={ROOT / 'Makefile'}", f"BIN={Path(sys.executable).parent}", "READY="]
@@ -195,7 +195,7 @@ def test_three_rounds_from_nothing_with_the_readmes_commands(lab, demo):
         return subprocess.run(command, cwd=lab.folder, check=True, capture_output=True, text=True)
 
     for number in 1, 2, 3:
-        run(steps[0] if number == 1 else steps[3].replace("round1", f"round{number - 1}"), "N=2")
+        run(steps[0] if number == 1 else f"make suggest CORPUS=data/round{number - 1}", "N=2")
         panel = lab.run(corpus=re.search('corpus = "(.*?)"', steps[1])[1])
         expect(lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(
             0
