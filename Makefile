@@ -13,7 +13,7 @@ $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
 
-.PHONY: another-python help announce encoder reproduce report verify corpus redwoods suggest train rank mem merge audit lab test quick lint bench docs
+.PHONY: another-python help announce encoder reproduce report verify parse corpus redwoods suggest train rank mem merge audit lab test quick lint bench docs
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -55,10 +55,13 @@ verify: $(READY) ## Run a corpus from an empty cache, and compare with the commi
 redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=file] [GRAMMAR=image] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers redwoods --grammar="$$GRAMMAR" --ace="$$ACE" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
+parse: $(READY) ## Parse into forests with ACE: CORPUS=sentences.txt|dir GRAMMAR=dir [OUT=parsed] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
+	@$(BIN)/python -m alhelpers parse --corpus="$$CORPUS" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
+
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default|none] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
@@ -70,13 +73,13 @@ rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RA
 mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=model.mem] [JOBS=n]
 	@$(BIN)/python -m alhelpers mem --corpus="$$CORPUS" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb]
-	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM"
+merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb] [ACE=file] [JOBS=n]
+	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM" --ace="$$ACE" --jobs="$$JOBS"
 
 audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default|none]
+lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default] [ACE=file]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
 test: $(DEV) ## Run the tests

@@ -4,6 +4,7 @@ from . import models as models
 from . import plots as plots
 from . import selection as selection
 from . import simulation as simulation
+from .ace.parsing import parse as parse
 from .corpus.candidates import read_candidates as read_candidates
 from .corpus.treebank import Treebank as Treebank
 from .corpus.treebank import read_treebank as read_treebank

@@ -13,16 +13,20 @@ import typer
 from typer import Option
 
 import alhelpers
-from alhelpers.corpus import Corpus, Treebank, downloads, recovery
+from alhelpers.ace import recovery
+from alhelpers.corpus import Corpus, Treebank, downloads
+from alhelpers.corpus.annotations import read_annotations
 from alhelpers.corpus.reading import as_corpus
 from alhelpers.corpus.sections import find_profiles
+from alhelpers.desk import copies, ranker_file
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.scores import write_ranking
+from alhelpers.desk.suggestions import check_output
 from alhelpers.simulation import Protocol
 from alhelpers.study.study import Study
 from alhelpers.support import paths
 from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.files import replacing
+from alhelpers.support.files import check_own, replacing
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -46,6 +50,7 @@ Grammar = Annotated[str, Option(help="A grammar image for ACE.")]
 Types = Annotated[str, Option(help="A grammar's TDL, for the lexical types of forests.")]
 Encoder = Annotated[str, Option(help="A model on the Hugging Face hub, a folder, default or none.")]
 Ace = Annotated[str, Option(help="The ACE program.")]
+AceOptions = Annotated[str, Option(help="More for ACE, such as \"-r 'root frag'\".")]
 Timeout = Annotated[int, Option(min=1, help="Seconds for one sentence.")]
 
 
@@ -166,12 +171,33 @@ def notebooks(out: Out = ".") -> None:
 
 
 @app.command()
+def parse(
+    corpus: Annotated[str, Option(help="A text with a sentence on each line, or any profile.")],
+    grammar: Annotated[str, Option(help="The grammar's folder, or its configuration for ACE.")],
+    out: Out = "parsed",
+    ace: Ace = "ace",
+    ace_options: AceOptions = "",
+    timeout: Timeout = 60,
+    jobs: Jobs = -1,
+) -> None:
+    """Parse sentences with ACE, and write their forests."""
+    options: dict[str, Any] = {"ace": ace, "ace_options": ace_options, "timeout": timeout}
+    print(alhelpers.parse(corpus, grammar, out, jobs=jobs, **options))
+    source = Path(corpus).expanduser()
+    if source.is_dir() and any(map(read_annotations, find_profiles(source))):
+        update = ["make", "merge", f"SOURCE={out}", f"ANNOTATED={corpus}", "OUT=updated"]
+        print("To carry the annotations over:", shlex.join(update))
+    else:
+        print("For a first batch: make suggest", shlex.quote(f"CORPUS={out}"))
+
+
+@app.command()
 def corpus(
     gold: Annotated[str, Option(help="The thinned profiles.")],
     grammar: Grammar,
     out: Out = "",
     ace: Ace = "ace",
-    ace_options: Annotated[str, Option(help="More for ACE, such as \"-r 'root frag'\".")] = "",
+    ace_options: AceOptions = "",
     timeout: Timeout = 60,
     jobs: Jobs = -1,
 ) -> None:
@@ -188,7 +214,7 @@ def redwoods(
     grammar: Grammar = "", ace: Ace = "ace", timeout: Timeout = 60, jobs: Jobs = -1
 ) -> None:
     """Download the ERG's Verbmobil profiles and grammar, and build data/redwoods."""
-    from alhelpers.corpus.redwoods import build_redwoods
+    from alhelpers.ace.redwoods import build_redwoods
 
     target = paths.project_root() / "data" / "redwoods"
     counts = build_redwoods(target, grammar=grammar, ace=ace, timeout=timeout, jobs=jobs)
@@ -210,8 +236,9 @@ def suggest(
     grammar: Types = "",
 ) -> None:
     """Choose the sentences to annotate next."""
+    check_output(read := _read(corpus, grammar), Path(out).expanduser())
     chosen = alhelpers.suggest(
-        _read(corpus, grammar),
+        read,
         n,
         jobs=jobs,
         method=method,
@@ -236,7 +263,9 @@ def train(
     grammar: Types = "",
 ) -> None:
     """Train a ranker on the annotated sentences, and save it."""
-    trained = alhelpers.train(_read(corpus, grammar, out), jobs=jobs, encoder=encoder)
+    read = _read(corpus, grammar, out)
+    ranker_file.check_replaceable(Path(out).expanduser())
+    trained = alhelpers.train(read, jobs=jobs, encoder=encoder)
     trained.save(out)
     print(f"{trained}\nWritten to {out}")
 
@@ -277,16 +306,20 @@ def merge(
     ] = None,
     out: Out = "merged",
     form: Annotated[str, Option(help="versions, latest, or fftb for fftb --gold.")] = "versions",
+    ace: Annotated[str, Option(help="The ACE program, if it has moved since `parse`.")] = "",
+    jobs: Jobs = -1,
 ) -> None:
     """Bring annotations back together with their source, as a new profile."""
-    places = annotated or ["suggestions/profile"]
-    corpus = downloads.locate(source) if source else suggested_from(Path(places[0]).expanduser())
+    corpus = downloads.locate(source) if source else None
+    if places := [Path(place).expanduser() for place in annotated or ()]:
+        corpus = corpus or suggested_from(places[0])
+    else:
+        corpus, places = copies.unasked(corpus)
     if corpus is None:
         raise AlhelpersError(
-            f"{places[0]}: this is no batch from a corpus that is still there. Give SOURCE, the "
-            "corpus, and ANNOTATED, the working copy."
+            f"{places[0]}: this is no batch from a corpus that is still there. Give SOURCE."
         )
-    print(alhelpers.merge(corpus, places, out, form=form))
+    print(alhelpers.merge(corpus, places, out, form=form, ace=ace, jobs=jobs))
     print("For the next batch: make suggest", shlex.quote(f"CORPUS={out}"))
 
 
@@ -299,7 +332,9 @@ def audit(
     grammar: Types = "",
 ) -> None:
     """List the annotations that are most likely to be slips."""
-    doubts = alhelpers.audit(_read(corpus, grammar, out), jobs=jobs, encoder=encoder)
+    read = _read(corpus, grammar, out)
+    check_own(Path(out).expanduser())
+    doubts = alhelpers.audit(read, jobs=jobs, encoder=encoder)
     doubts.write(out)
     print(f"{doubts}\nWritten to {out}")
 
@@ -309,8 +344,6 @@ def _read(corpus: str, grammar: str, file: str = "") -> Corpus:
     read = as_corpus(downloads.locate(corpus or downloads.default_corpus()), grammar)
     if file:
         read.check_outside(Path(file).expanduser())
-        if Path(file).expanduser().is_dir():
-            raise AlhelpersError(f"{file}: this is a folder. Give the name of a file.")
     return read
 
 

@@ -1,5 +1,7 @@
 import os
+import shlex
 import shutil
+import sys
 import threading
 from contextlib import ExitStack
 from functools import partial
@@ -108,3 +110,12 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stored")
     shutil.unpack_archive(ROOT / "tests/stored/formats.tar.xz", folder)
     return folder
+
+
+@pytest.fixture
+def ace(tmp_path):
+    """A program that stands in for ACE."""
+    standin = shlex.join([sys.executable, "-S", str(ROOT / "tests/helpers/standin_ace.py")])
+    (script := tmp_path / "ace").write_text(f'#!/bin/sh\n{standin} "$@"\n')
+    script.chmod(0o755)
+    return str(script)

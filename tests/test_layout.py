@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT
 
 ORDER = "support corpus models features selection simulation packed forests encoder beyond study"
-ORDER += " plots desk site __main__"
+ORDER += " plots ace desk site __main__"
 PACKAGE = ROOT / "alhelpers"
 
 

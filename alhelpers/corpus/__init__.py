@@ -1,7 +1,6 @@
 """The ways in: [incr tsdb()] profiles, forests, and tables of any candidates.
 
-`read_treebank` and `read_candidates` each give a `Corpus`. `recovery` and `redwoods` rebuild the
-competing parses of a thinned treebank with ACE, and `demo` generates a toy one.
+`read_treebank` and `read_candidates` each give a `Corpus`. `demo` generates a toy one.
 """
 
 from alhelpers.corpus.base import Corpus

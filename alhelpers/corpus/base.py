@@ -1,6 +1,7 @@
 """What every kind of corpus gives: items, each with candidates, a status and a cost."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ class Corpus:
     path: Path
     items: pd.DataFrame  # every item in corpus order, with its `status`
     parses_digest: str
+    spelling: Mapping[str, str] = {}  # by a name in lower case, the grammar's own
 
     @property
     def name(self) -> str:

@@ -150,7 +150,7 @@ def for_fftb(
     return list(rows)
 
 
-def confirmations(tree: Tree) -> list[dict[str, Any]]:
+def confirmations(tree: Tree) -> list[Mapping[str, Any]]:
     """Inferred decisions that leave FFTB with this tree. It knows a word by its type alone."""
     return [
         inferred(chain) for chain in chains(tree).values() if chain[-1].label != chain[-1].entry

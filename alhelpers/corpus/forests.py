@@ -1,10 +1,11 @@
 """Packed forests, as ACE writes them into the `edge` table for FFTB to annotate."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise, product
 from math import prod
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from alhelpers.support.errors import AlhelpersError
 
 TOKEN, ENTRY, RULE, ROOT = 0, 1, 3, 4  # values of e-type; 2 is a lexical rule
 MAX_EDGES = 1_000_000  # of one sentence: twenty times the largest real forest that we have met
+_PRIME = 2**61 - 1
 _CONNECTED = 1  # a bit of e-status
 _COLUMNS = ("e-label", "e-type", "e-status", "e-start", "e-end", "e-daughters", "e-alternates")
 _FORM = re.compile(r'\+FORM (?:#\d+=)?"((?:[^"\\]|\\.)*)"')
@@ -106,6 +108,20 @@ class Forest:
     def roots(self) -> list[Edge]:
         return [self.edges[key] for key in self._roots]
 
+    @property
+    def signature(self) -> int:
+        """Equal for two forests with the same trees, however they are numbered and packed.
+
+        It is the sum over the trees of the product of their nodes' hashes, modulo a prime.
+        """
+        totals: dict[int, int] = {}
+        for key in self._measured:  # an edge comes after those below it
+            edge = self.edges[key]
+            below = (totals[daughter] for daughter in edge.daughters)
+            own = 1 if edge.kind in (TOKEN, ROOT) else _hash(edge.label, edge.start, edge.end)
+            totals[key] = (own * prod(below) + sum(totals[k] for k in edge.alternates)) % _PRIME
+        return sum(totals[root] for root in self._roots) % _PRIME
+
     def derivations(self, tokens: bool = False, types: Types | None = None) -> list[str]:
         """Every tree as UDF, in alphabetical order. With `tokens`, it is written as FFTB does."""
         plain = self._list(False, {})
@@ -148,7 +164,7 @@ class Forest:
             if fits:
                 parts = [headed(*pair, placed) for pair in zip(below, node.children, strict=True)]
                 if all(parts):
-                    return _node(edge, " ".join(parts) or self._leaf(edge, tokens))
+                    return _node(edge, " ".join(parts) or self._leaf(edge, tokens), key * tokens)
             return next(filter(None, (headed(k, node, placed) for k in edge.alternates)), "")
 
         top = tree.children[0] if tree.start < 0 else tree
@@ -208,7 +224,7 @@ class Forest:
                     bodies = [self._leaf(edge, tokens)]
                 else:
                     bodies = [" ".join(row) for row in product(*map(trees, edge.daughters))]
-                headed = [_node(edge, body, types) for body in bodies]
+                headed = [_node(edge, body, key * tokens, types) for body in bodies]
                 known[key] = headed + [tree for other in edge.alternates for tree in trees(other)]
             return known[key]
 
@@ -221,13 +237,18 @@ class Forest:
         return f"({' '.join(parts)})"
 
 
-def _node(edge: Edge, body: str, types: Types | None = None) -> str:
+@lru_cache(2**16)
+def _hash(label: str, start: int, end: int) -> int:
+    return int.from_bytes(hashlib.sha256(f"{label.lower()} {start} {end}".encode()).digest()[:7])
+
+
+def _node(edge: Edge, body: str, key: int = 0, types: Types | None = None) -> str:
     if edge.kind == ROOT:
         return f"({edge.label} {body})"
     name = edge.label
     if types and edge.kind == ENTRY:
         name += f"@{types.get(name.lower(), name)}"
-    return f"(0 {name} 0.000000 {edge.start} {edge.end} {body})"
+    return f"({key} {name} 0.000000 {edge.start} {edge.end} {body})"
 
 
 def _escaped(text: str) -> str:

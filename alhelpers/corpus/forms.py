@@ -1,6 +1,5 @@
 """A profile with new saves, in the forms that classic [incr tsdb()] and FFTB read."""
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -10,17 +9,17 @@ from alhelpers.corpus.discriminants import CHAIN, RULE, confirmations
 from alhelpers.corpus.parses import preferred_derivations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import Record, Save
+from alhelpers.corpus.trees import untyped
 
 FORMS = ("versions", "latest", "fftb")
-# An entry and its type, in a derivation that is still escaped.
-_TYPED = re.compile(r'(\(\d+ [^\s()"\\]+)\\s[^\s()"]+(?= -?\d)')
 
 
 def write(
     profile: Profile, forest: bool, added: Mapping[int, list[Save]], form: str, path: Path
 ) -> None:
     """Copy `profile` to `path`, and add these saves by parse-id, each one's latest last."""
-    copy = saves.copy_for_saving(profile, forest, path, *(["result"] if form == "fftb" else []))
+    also = {"result": writing.SCHEMA["result"]} if form == "fftb" else {}
+    copy = saves.copy_for_saving(profile, forest, path, **also)
     if form == "versions" and not forest:
         highest = saves.highest_versions(copy, added)
         new = [s.at(p, highest[p] + k) for p in added for k, s in enumerate(added[p], 1)]
@@ -35,20 +34,21 @@ def write(
         kept = [
             r for r in saves.records(copy, table) if saves.number(r, "parse-id") not in replaced
         ]
-        _rewrite(copy, table, kept + [_classic(r) for s in new for r in getattr(s, table)])
+        saves.rewrite(copy, table, kept + [_classic(r) for s in new for r in getattr(s, table)])
+    if forest:
+        latest_saves = {p: history[-1] for p, history in saves.read_saves(copy, True).items()}
+        saves.rewrite(copy, "parse", saves.with_readings(copy, latest_saves))
     if form == "fftb":
         if not forest:
-            _rewrite(copy, "decision", [*saves.records(copy, "decision"), *_confirmations(copy)])
+            saves.rewrite(
+                copy, "decision", [*saves.records(copy, "decision"), *_confirmations(copy)]
+            )
         place = copy.columns("result").index("derivation")
         results = (fields for _, fields in copy.records("result"))
         writing.write_records(
             path / "result",
-            ([*f[:place], _TYPED.sub(r"\1", f[place]), *f[place + 1 :]] for f in results),
+            ([*f[:place], untyped(f[place]), *f[place + 1 :]] for f in results),
         )
-
-
-def _rewrite(profile: Profile, table: str, records: list[Record]) -> None:
-    writing.write_records(profile.path / table, saves.as_fields(records, profile.schema[table]))
 
 
 def _classic(record: Record) -> Record:
@@ -66,4 +66,4 @@ def _confirmations(profile: Profile) -> Iterator[Record]:
     for parse_id, tree in preferred_derivations(profile, annotations).items():
         key = {"parse-id": parse_id, "t-version": annotations[parse_id].version}
         for row in confirmations(tree) if parse_id not in from_fftb else ():
-            yield saves.as_record(key | row, profile.schema["decision"])
+            yield saves.as_record({**key, **row}, profile.schema["decision"])

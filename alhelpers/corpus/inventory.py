@@ -1,12 +1,13 @@
 """Which parses a section holds, as listed results or as forests, and whether any are lost."""
 
 import hashlib
+import sys
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from alhelpers.corpus import trees
 from alhelpers.corpus.annotations import REJECTED, Annotation
-from alhelpers.corpus.forests import Unlisted, has_forests, stream_forests
+from alhelpers.corpus.forests import ENTRY, TOKEN, Forest, Unlisted, has_forests, stream_forests
 from alhelpers.corpus.parses import (
     MRSS,
     TREES,
@@ -20,6 +21,7 @@ from alhelpers.corpus.trees import MAX_DEPTH, Tree, too_deep
 from alhelpers.support import cache
 from alhelpers.support.cache import cached
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.progress import progress
 
 MAX_PARSES = 500
 MAX_PREDICATIONS = 500  # the features of an MRS grow with the square of this
@@ -27,7 +29,10 @@ REPARSE = (
     "Recover the competing parses by parsing again: "
     "`make corpus GOLD=<this profile> GRAMMAR=<ACE image>`."
 )
+PARSE = "Parse it: `make parse CORPUS=<this> GRAMMAR=<the grammar's folder> OUT=<a new folder>`."
+LEARNER = "alhelpers"  # our name in the `score` table
 TYPES = "lexical types"
+_EMPTY = 40  # bytes that gzip may make of nothing
 _WORTH_CACHING = 2**20  # bytes in `result`
 
 
@@ -43,6 +48,26 @@ class Inventory:
     cut: int = 0  # N, if the parser stored only its best N results
     forest: bool = False
     packed: set[int] = field(default_factory=set)  # forests that can be used, though not listed
+    signatures: dict[int, int] = field(default_factory=dict)  # of each forest's trees
+    entries: set[str] = field(default_factory=set)  # in the forests, in lower case
+    spelling: dict[str, str] = field(default_factory=dict)  # of their names that have capitals
+
+
+class _Summary(NamedTuple):
+    """Of one forest."""
+
+    trees: int
+    digest: str  # of its trees, if they can be listed
+    unfolds: bool
+    signature: int
+    labels: frozenset[tuple[str, int]]  # with their kinds
+
+    @classmethod
+    def of(cls, forest: Forest, results: list[Result]) -> "_Summary":
+        digest = hashlib.sha256(repr(results).encode()).hexdigest() if results else ""
+        edges = (edge for edge in forest.edges.values() if edge.kind != TOKEN)
+        labels = frozenset((sys.intern(edge.label), edge.kind) for edge in edges)
+        return cls(forest.count, digest, forest.unfolds, forest.signature, labels)
 
 
 def take_inventory(
@@ -50,7 +75,8 @@ def take_inventory(
 ) -> Inventory:
     scan = _remembered_scan(profile)
     check_known(profile, "parse", (scan.ids.keys() | annotations.keys()) - readings.keys())
-    if all(len(ids) < 2 for ids in scan.ids.values()) and has_forests(profile):
+    lists = any(len(ids) > 1 for ids in scan.ids.values())
+    if has_forests(profile) and (not lists or _was_ranked(profile)):
         return _scan_forests(profile, readings, annotations)
     _check_not_thinned(profile, scan, readings, annotations)
     scan.cut = _check_complete(profile, scan, readings, annotations)
@@ -69,13 +95,23 @@ def check_known(profile: Profile, table: str, orphans: set[int]) -> None:
         )
 
 
+def _was_ranked(profile: Profile) -> bool:
+    """`make rank` lists some of a forest's trees beside it, for their scores."""
+    has_learner = profile.has("score") and "learner" in profile.columns("score")
+    return has_learner and [LEARNER] in profile.rows("score", "learner")
+
+
 def _scan_forests(
     profile: Profile, readings: dict[int, int], annotations: dict[int, Annotation]
 ) -> Inventory:
     scan, stored = Inventory(forest=True), preferred_derivations(profile, annotations)
     sizes, places = _remembered_forests(profile, stored)
-    digests = {parse_id: digest for parse_id, (_, digest, _) in sizes.items() if digest}
-    for parse_id, (count, digest, unfolds) in sizes.items():
+    digests = {parse_id: forest.digest for parse_id, forest in sizes.items() if forest.digest}
+    labels = {label for forest in sizes.values() for label in forest.labels}
+    scan.entries = {label.lower() for label, kind in labels if kind == ENTRY}
+    scan.spelling = {name.lower(): name for name, _ in sorted(labels) if name != name.lower()}
+    for parse_id, (count, digest, unfolds, signature, _) in sizes.items():
+        scan.signatures[parse_id] = signature
         scan.counts[parse_id] = min(count, 2**63 - 1)  # the most that a table can hold
         if digest:
             scan.ids[parse_id] = set(range(count))
@@ -98,17 +134,17 @@ def _scan_forests(
 
 
 def _remembered_forests(profile: Profile, stored: dict[int, Tree]) -> tuple[dict, dict]:
-    """Each forest's count, list's digest and `unfolds`, and where each `stored` tree is in it."""
+    """Each forest's `_Summary`, and where each `stored` tree is in it."""
     key = "scans", cache.code_version("corpus"), profile.digest("edge")
     known: tuple[dict, dict] = cache.load(key) or ({}, {})  # which grows with the annotations
     sizes, places = known
     new = {parse_id for parse_id, tree in stored.items() if (parse_id, tree) not in places}
     if sizes and not new:
         return sizes, places
-    for parse_id, forest in stream_forests(profile, new if sizes else None):
+    forests = stream_forests(profile, new if sizes else None)
+    for parse_id, forest in progress(forests, f"reading {profile.name}", unit="forest"):
         results = forest.results() if forest.count <= MAX_PARSES else []
-        digest = hashlib.sha256(repr(results).encode()).hexdigest() if results else ""
-        sizes[parse_id] = forest.count, digest, forest.unfolds
+        sizes[parse_id] = _Summary.of(forest, results)
         if tree := stored.get(parse_id):
             if results:
                 places[parse_id, tree] = trees.find(tree, [Parse(r).derivation for r in results])
@@ -168,10 +204,20 @@ def _check_not_thinned(
         if p in scan.ids
     )
     if only_preferred and had_rivals:
+        if "e-type" not in profile.columns("edge") and _holds_edges(profile):
+            raise AlhelpersError(
+                f"{profile.path / 'relations'}: it does not describe `edge` as a table of forests, "
+                f"with an `e-type`. Copy a newer `relations` file there. Or else: {PARSE}"
+            )
         raise AlhelpersError(
             f"{profile.file('result')}: the profile is thinned: it keeps only the preferred "
             f"parses. {REPARSE}"
         )
+
+
+def _holds_edges(profile: Profile) -> bool:
+    file = profile.file("edge")
+    return file.is_file() and file.stat().st_size > _EMPTY
 
 
 def _check_complete(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, read_annotations
 from alhelpers.corpus.base import OPEN, USABLE
-from alhelpers.corpus.inventory import MAX_PARSES, Inventory, check_known, take_inventory
+from alhelpers.corpus.inventory import MAX_PARSES, PARSE, Inventory, check_known, take_inventory
 from alhelpers.corpus.profile import Profile
 from alhelpers.support.errors import AlhelpersError
 
@@ -16,21 +16,16 @@ REASONS = ("no parse", ONE, OVER, "rejected", OPEN, "several preferred")
 
 class Section(NamedTuple):
     items: list[dict[str, Any]]  # the rows of `Treebank.uncapped.items`
-    digest: str  # of its parses
-    missing: set[str]
-    cut: int  # N, if the parser stored only its best N results, and else 0
-    forest: bool
+    held: Inventory
 
 
 def read_section(profile: Profile) -> Section:
-    items = _by_id(profile, "item", "i-id", "i-input", "i-length")
-    parses = (
-        _by_id(profile, "parse", "parse-id", "i-id", "readings") if profile.has("parse") else {}
-    )
+    items = by_id(profile, "item", "i-id", "i-input", "i-length")
+    parses = by_id(profile, "parse", "parse-id", "i-id", "readings") if profile.has("parse") else {}
     if items and not parses and not (profile.has("result") and any(profile.records("result"))):
         raise AlhelpersError(
             f"{profile.path}: this section is a skeleton: it has items, but no `parse` or `result` "
-            "records. Parse it, or move it out of the corpus."
+            f"records. Move it out of the corpus, or else: {PARSE}"
         )
     check_known(profile, "item", {item for item, _ in parses.values()} - items.keys())
     annotations = read_annotations(profile)
@@ -39,10 +34,10 @@ def read_section(profile: Profile) -> Section:
     rows = list(_rows(profile.name, items, latest, held, annotations))
     if max((row["cost"] for row in rows), default=0) == 1:
         held.missing.add("decisions")
-    return Section(rows, held.digest, held.missing, held.cut, held.forest)
+    return Section(rows, held)
 
 
-def _by_id(profile: Profile, table: str, key: str, *columns: str) -> dict[int, list[Any]]:
+def by_id(profile: Profile, table: str, key: str, *columns: str) -> dict[int, list[Any]]:
     rows: dict[int, list[Any]] = {}
     for number, *values in profile.rows(table, key, *columns):
         if number in rows:
@@ -86,6 +81,7 @@ def _rows(
             "parse_id": parse_id,
             "stored": len(ids),
             "packed": packed,
+            "signature": held.signatures.get(parse_id, 0),
         }
 
 

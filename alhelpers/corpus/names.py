@@ -34,6 +34,7 @@ def read_names(derivations: Iterable[str]) -> Names:
 def names_of(treebank: Treebank) -> Names:
     sentences = treebank.results(treebank.ambiguous)
     names = read_names(unescape(r.derivation) for _, results in sentences for r in results)
+    names.spelling.update(treebank.spelling)
     for types in treebank.types.values():
         names.spelling.update({kind.lower(): kind for kind in types.values()})
         names.types.update({entry: kind.lower() for entry, kind in types.items()})

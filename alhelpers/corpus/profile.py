@@ -1,7 +1,7 @@
 """Streaming the tables of an [incr tsdb()] profile. Nothing here changes a profile."""
 
 import gzip
-import hashlib
+import re
 import zlib
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -13,10 +13,17 @@ from typing import Any, TextIO
 from delphin import tsdb
 
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import digest_of
 
 # Characters in a record, and so in any one field. The longest in Redwoods has some thousands.
 MAX_RECORD = 2_000_000
 TYPES_FILE = "lexical-types.tsv"
+PARSER_FILE = "parser.json"  # how `make parse` made the forests
+SAVING = ".saving"  # a save's new files, until each has taken its place
+EDGE = (
+    "*e-id *parse-id $e-label e-type e-status e-start e-end $e-score $e-daughters $e-parents "
+    "$e-alternates"
+)
 RESTORE = "Restore the file from its source."
 
 
@@ -32,14 +39,19 @@ class Profile:
         relations = self.path / "relations"
         try:
             # `read_schema` takes no encoding, and trips over a byte-order mark.
-            return tsdb._parse_schema(relations.read_text("utf-8-sig", "replace"))
+            schema = dict(tsdb._parse_schema(relations.read_text("utf-8-sig", "replace")))
         except (tsdb.TSDBError, OSError, AttributeError) as error:
             raise AlhelpersError(
                 f"{relations}: not a readable [incr tsdb()] schema ({error}). {RESTORE}"
             ) from None
+        if "e-type" not in [field.name for field in schema.get("edge", ())] and self._is_forest():
+            schema["edge"] = declare(EDGE)  # a skeleton's `relations` can be older than its forests
+        return schema
 
     def file(self, table: str) -> Path:
         """Where `table` is, or would be."""
+        if (saved := self.path / SAVING / table).is_file():
+            return saved
         plain, zipped = self.path / table, self.path / f"{table}.gz"
         if not zipped.is_file():
             return plain
@@ -55,8 +67,7 @@ class Profile:
 
     def digest(self, table: str) -> str:
         """Of the table's file and its columns, for the cache."""
-        with self.file(table).open("rb") as stream:
-            content = hashlib.file_digest(stream, "sha256").hexdigest()
+        content = digest_of(self.file(table))
         return f"{content} {[(column.name, column.datatype) for column in self.schema[table]]}"
 
     @property
@@ -72,12 +83,14 @@ class Profile:
             return {}
         types: dict[str, str] = {}
         for number, line in enumerate(file.read_text("utf-8-sig", "replace").splitlines(), 1):
-            if len(names := line.split()) not in (0, 2) or set(line) & set('\ufffd\0()"@'):
+            names = re.findall(r'[^\s,;"]+', line)[:2]  # a spreadsheet adds quotes and columns
+            if len(names) == 1 or set("".join(names)) & set("\ufffd\0()@"):
                 raise AlhelpersError(
                     f"{file}, line {number}: this is not an entry, a tab and its lexical type, "
                     "in UTF-8. Correct it."
                 )
-            types |= {names[0].lower(): names[1]} if names else {}
+            if names and (number, names[0].lower()) != (1, "entry"):
+                types[names[0].lower()] = names[1]
         return types
 
     def has(self, table: str) -> bool:
@@ -163,6 +176,27 @@ class Profile:
                         f"({str(error)[:100]}). Correct the field, or restore the file."
                     ) from None
             yield values
+
+    def _is_forest(self) -> bool:
+        """Whether `edge` begins with a record as ACE writes it."""
+        try:
+            with _open(self.file("edge")) as stream:
+                fields = stream.readline(MAX_RECORD).split("@")
+        except (EOFError, zlib.error, OSError):
+            return False
+        return len(fields) == len(EDGE.split()) and fields[3] in tuple("01234")
+
+
+def declare(columns: str) -> list[tsdb.Field]:
+    """Before a column's name, * marks a key, $ a string, and ~ a date."""
+    return [
+        tsdb.Field(
+            column.lstrip("*$~"),
+            {"$": ":string", "~": ":date"}.get(column[0], ":integer"),
+            [":key"] if column[0] == "*" else [],
+        )
+        for column in columns.split()
+    ]
 
 
 def unescape(text: str) -> str:

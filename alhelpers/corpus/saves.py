@@ -19,7 +19,9 @@ from alhelpers.corpus.annotations import (
     Decision,
     read_annotations,
 )
+from alhelpers.corpus.parses import Parse, Result
 from alhelpers.corpus.profile import Profile, unescape
+from alhelpers.corpus.trees import shape, untyped
 from alhelpers.corpus.writing import Row
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.files import replacing
@@ -70,12 +72,42 @@ class Save(NamedTuple):
     @property
     def digest(self) -> str:
         """Tells one act of annotation from another, whatever its version. Empty if it is open."""
+        return self._digest(self.preferred, [record["derivation"] for record in self.result])
+
+    @property
+    def act(self) -> str:
+        """Likewise, but it stays the same when a forest's tree is checked or numbered anew."""
+        if not self.result:
+            return self.digest
+        return self._digest([], [shape(parse.derivation) for parse in self.parses])
+
+    @property
+    def parses(self) -> list[Parse]:
+        """In a forest, the preferred one."""
+        texts = ([r.get(column, "") for column in Result._fields[1:]] for r in self.result)
+        ids = (number(record, "result-id") for record in self.result)
+        return [Parse(Result(k, *fields)) for k, fields in zip(ids, texts, strict=True)]
+
+    @property
+    def comment(self) -> str:
+        return unescape(self.tree[0].get("t-comment", ""))
+
+    def with_result(self, record: Record) -> "Save":
+        preference = [{"result-id": record["result-id"]}]
+        return self._replace(result=[record], preference=preference)
+
+    def reopened(self, inferred: bool = True) -> "Save":
+        """Not annotated, but with its decisions and its comment to start from."""
+        kept = [d for d in self.decision if inferred or number(d, "d-state") in (YES, NO)]
+        tree = OPEN.tree[0] | {"t-comment": self.tree[0].get("t-comment", "")}
+        return Save([tree], kept, [], [])
+
+    def _digest(self, preferred: list[int], trees: list) -> str:
         if self.active == NOT_ANNOTATED:
             return ""
         who = [self.tree[0].get(column, "") for column in ("t-author", "t-start", "t-end")]
         made = [(state, key.lower(), start, end) for state, _, key, start, end in self.decisions]
-        trees = [record["derivation"] for record in self.result]
-        content = self.active, self.preferred, who, self.tree[0].get("t-comment", ""), made, trees
+        content = self.active, preferred, who, self.tree[0].get("t-comment", ""), made, trees
         return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
 
     def at(self, parse_id: int, version: int) -> "Save":
@@ -84,6 +116,22 @@ class Save(NamedTuple):
 
 
 OPEN = Save([{"t-active": str(NOT_ANNOTATED)}], [], [], [])
+
+
+def as_result(result: Result) -> Record:
+    """A forest's preferred tree, as FFTB stores it. One with no MRS has not been checked."""
+    flags = "" if result.mrs else "((:unchecked . t))"
+    texts = {"derivation": untyped(result.derivation), "tree": result.tree, "mrs": result.mrs}
+    return {"result-id": "0", "flags": flags} | texts
+
+
+def with_readings(profile: Profile, saves: Mapping[int, Save]) -> list[Record]:
+    """The `parse` table after these saves in forests, where `readings` counts what is stored."""
+    counts = {p: str(len(save.result)) for p, save in saves.items()}
+    return [
+        record | {"readings": counts.get(number(record, "parse-id"), record["readings"])}
+        for record in records(profile, "parse")
+    ]
 
 
 def number(record: Record, column: str) -> int:
@@ -128,7 +176,7 @@ def histories(profile: Profile, forest: bool) -> dict[int, list[Save]]:
 
 
 def read_replaced(profile: Profile) -> dict[int, list[Save]]:
-    file, earlier = profile.path / REPLACED, defaultdict(list)
+    file, earlier = profile.file(REPLACED), defaultdict(list)
     lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
     for place, line in enumerate(lines, 1):
         try:
@@ -145,16 +193,20 @@ def read_replaced(profile: Profile) -> dict[int, list[Save]]:
 
 def keep_replaced(profile: Profile, saves: Mapping[int, list[Save]]) -> None:
     """Add to those that `read_replaced` gives."""
-    if not any(save.digest for history in saves.values() for save in history):
-        return
+    if any(save.digest for history in saves.values() for save in history):
+        with replacing(profile.path / REPLACED) as draft:
+            draft.write_bytes(with_replaced(profile, saves))
+
+
+def with_replaced(profile: Profile, saves: Mapping[int, list[Save]]) -> bytes:
+    """What `keep_replaced` writes."""
     rows = [
         {"parse-id": parse_id} | save._asdict()
         for parse_id, history in (*read_replaced(profile).items(), *saves.items())
         for save in history
         if save.digest
     ]
-    with replacing(profile.path / REPLACED) as draft:
-        draft.write_text("".join(json.dumps(row) + "\n" for row in rows), "ascii")
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
 def highest_versions(profile: Profile, parses: Container[int]) -> dict[int, int]:
@@ -192,10 +244,14 @@ def copy_items(profile: Profile, ids: Collection[int], path: Path) -> None:
     keep_replaced(Profile(path, profile.name), replaced)
 
 
-def copy_for_saving(profile: Profile, forest: bool, path: Path, *also: str) -> Profile:
+def rewrite(profile: Profile, table: str, rows: Iterable[Record]) -> None:
+    writing.write_records(profile.path / table, as_fields(rows, profile.schema[table]))
+
+
+def copy_for_saving(profile: Profile, forest: bool, path: Path, **also: tsdb.Fields) -> Profile:
     """A copy in which the tables of a save, and any named `also`, are plain."""
-    tables = (*Save._fields, *also) if forest else (*TABLES, *also)
-    schema = writing.copy_profile(profile, path, {table: writing.SCHEMA[table] for table in tables})
+    tables = (*Save._fields, "parse") if forest else TABLES
+    schema = writing.copy_profile(profile, path, {t: writing.SCHEMA[t] for t in tables} | also)
     if not (path / "tree").stat().st_size:  # preferences alone would look orphaned after a save
         rows = [
             {"parse-id": parse_id, "t-version": save.version, "t-active": save.active}

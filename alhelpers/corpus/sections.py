@@ -8,6 +8,7 @@ from pathlib import Path
 from delphin import tsdb
 
 from alhelpers.corpus import tadm
+from alhelpers.corpus.inventory import PARSE
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.rows import is_table
 from alhelpers.support.errors import AlhelpersError
@@ -15,6 +16,7 @@ from alhelpers.support.errors import AlhelpersError
 # These files mark the folders that we write. Deeper inside a corpus, they are no part of it.
 SUGGESTED, WORKING_COPY = ".suggested", "working-copy.json"
 OUTPUT = ".no-section"  # and this one marks a folder that never is
+VISITED = "from-corpus"  # in the working copy of a batch, those of items from outside the batch
 _TABLES = ("relations", "item", "item.gz", "result", "result.gz")
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
@@ -34,6 +36,8 @@ def find_profiles(path: str | Path, copies: bool = False) -> list[Profile]:
     if path.is_file() and path.name.lower().endswith(_ARCHIVES):
         raise AlhelpersError(f"{path}: this is an archive. Unpack it, and give the folder.")
     if not path.is_dir():
+        if path.suffix.lower() in (".txt", "") and path.is_file():
+            raise AlhelpersError(f"{path}: this is a file of text, with no parses. {PARSE}")
         cause = "this is a file" if path.exists() else "no such folder"
         raise AlhelpersError(
             f"{path}: {cause}. Check the path: it should be a profile (a folder with a "
@@ -61,6 +65,8 @@ def named(folders: list[Path]) -> list[Profile]:
 def _search(folder: Path, above: set[Path], copies: bool) -> Iterator[Path]:
     if tsdb.is_database_directory(folder):
         yield folder
+        if copies:
+            yield from sorted((folder / VISITED).glob("[!.]*"))
     elif any((folder / table).is_file() for table in _TABLES):
         raise AlhelpersError(
             f"{folder}: this section has tables, but no `relations` file to describe them. Copy "

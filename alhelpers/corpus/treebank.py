@@ -1,6 +1,7 @@
 """A treebank: the sentences of some profiles, with their parses, preferences and costs."""
 
 import hashlib
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from alhelpers.corpus import timing, writing
 from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.forests import Types, Unlisted, stream_forests
 from alhelpers.corpus.grammar import Grammar, read_grammar
-from alhelpers.corpus.inventory import MAX_PARSES, REPARSE, TYPES
+from alhelpers.corpus.inventory import MAX_PARSES, PARSE, REPARSE, TYPES
 from alhelpers.corpus.items import OVER, REASONS, UNMATCHED, read_section
 from alhelpers.corpus.parses import MRSS, TREES, Result, stream_results
 from alhelpers.corpus.profile import RESTORE, Profile
@@ -39,6 +40,7 @@ class Treebank(Corpus):
     forests: tuple[str, ...] = ()  # sections whose parses are packed in `edge`
     types: Mapping[str, Types] = field(default_factory=dict)  # of those that have lexical types
     all_items: pd.DataFrame | None = None  # the `items` of `uncapped`
+    spelling: Mapping[str, str] = field(default_factory=dict)  # of the forests' names with capitals
 
     @property
     def uncapped(self) -> "Treebank":
@@ -153,31 +155,33 @@ class Treebank(Corpus):
 def read_treebank(path: str | Path, grammar: str | Path | Grammar = "") -> Treebank:
     """Read a profile, a folder of profiles, or a virtual profile. None of them is changed.
 
-    A forest's lexical types come from `lexical-types.tsv`, or else from the `grammar`'s TDL.
+    A forest's lexical types come from the `grammar`'s TDL, or else from `lexical-types.tsv`.
     """
     profiles = find_profiles(path)
     if not isinstance(grammar, Grammar):
         grammar = read_grammar(grammar) if grammar else Grammar()
-    treebank = of_profiles(path, profiles, grammar.lexical_types)
+    treebank = of_profiles(path, profiles, grammar)
     if not treebank.forests and not any(treebank.items["stored"] > 1):
         first = next(iter(treebank.profiles.values()))
         raise AlhelpersError(
             f"{first.file('result')}: no item has more than one parse, so the profile is "
-            f"thinned or was never parsed. {REPARSE}"
+            f"thinned or was never parsed. {REPARSE} With no annotations to keep: {PARSE}"
         )
     _refuse_copies(treebank)
     return treebank
 
 
-def of_profiles(path: str | Path, profiles: list[Profile], given: Types | None = None) -> Treebank:
+def of_profiles(
+    path: str | Path, profiles: list[Profile], grammar: Grammar | None = None
+) -> Treebank:
     """Any profiles, even if they could not be studied together."""
-    sections = {profile.name: read_section(profile) for profile in profiles}
-    rows = [item for section in sections.values() for item in section.items]
+    read = {profile.name: read_section(profile) for profile in profiles}
+    sections = {name: section.held for name, section in read.items()}
+    rows = [item for section in read.values() for item in section.items]
     if not rows:
         raise AlhelpersError(f"{profiles[0].file('item')}: there is no item. {RESTORE}")
     forests = tuple(name for name, section in sections.items() if section.forest)
-    by_section = {p.name: p.types or given for p in profiles if p.name in forests}
-    types = {name: known for name, known in by_section.items() if known}
+    types = _types({p: sections[p.name].entries for p in profiles if p.name in forests}, grammar)
     for name in types:
         sections[name].missing.discard(TYPES)
     items = pd.DataFrame(rows).sort_values(["id", "section"], ignore_index=True)
@@ -196,7 +200,30 @@ def of_profiles(path: str | Path, profiles: list[Profile], given: Types | None =
         forests,
         types,
         _typed(items, types) if items["packed"].any() else None,
+        {name: spelt for held in sections.values() for name, spelt in held.spelling.items()},
     )
+
+
+def _types(entries: Mapping[Profile, set[str]], grammar: Grammar | None) -> dict[str, Types]:
+    """By section. They must fit the `entries` of its forests."""
+    types: dict[str, Types] = {}
+    asked, lacking = (defaultdict[Path, set[str]](set) for _ in range(2))
+    for profile, names in entries.items():
+        given = grammar if grammar and grammar.files else None
+        if source := given.files[0] if given else profile.types_file:
+            types[profile.name] = given.lexical_types if given else profile.types
+            asked[source] |= names
+            lacking[source] |= names - types[profile.name].keys()
+    for source, names in lacking.items():
+        said = f"{source}: it lacks {len(names):,} of the corpus's {len(asked[source]):,} entries"
+        if 2 * len(names) > len(asked[source]):
+            raise AlhelpersError(
+                f"{said}, such as {min(names)}. Give the grammar that made these forests, or a "
+                "file with each entry and then its lexical type."
+            )
+        if names:
+            warnings.warn(f"{said}, such as {min(names)}. Those have no type.", stacklevel=3)
+    return types
 
 
 def _capped(items: pd.DataFrame) -> pd.DataFrame:

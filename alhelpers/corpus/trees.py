@@ -25,6 +25,7 @@ _UDF_NODE = re.compile(
 _LABELLED_NODE = re.compile(r'\("([^"\\]+)"()(?: \("([^"\\]+)"\)\))?')
 _ROOT = re.compile(r"\(([A-Za-z][\w-]*) (\(.*)\)")
 _WRAPPED = re.compile(r'\s*\([^\s"()]+ (\("[^"]*" \(.*\))\)\s*', re.S)
+_TYPED = re.compile(r'(\(\d+ [^\s()"\\]+)\\s[^\s()"]+(?= -?\d)')
 _DECIMAL_COMMA = re.compile(r"(\(\d+\s+\S+\s+-?\d+),(?=\d+\s)")
 
 
@@ -77,12 +78,19 @@ def retyped(tree: Tree, types: Mapping[str, str]) -> Tree:
     return tree._replace(children=tuple(retyped(child, types) for child in tree.children))
 
 
-def as_udf(tree: Tree) -> str:
-    """With entries at its leaves, and no tokens."""
-    body = " ".join(map(as_udf, tree.children)) or f'("{tree.form}")'
+def as_udf(tree: Tree, spelling: Mapping[str, str] | None = None) -> str:
+    """With entries at its leaves, and no tokens. `spelling` gives names their capitals back."""
+    body = " ".join(as_udf(child, spelling) for child in tree.children) or f'("{tree.form}")'
+    name = tree.entry or tree.label
+    name = (spelling or {}).get(name, name)
     if tree.start < 0:
-        return f"({tree.label} {body})"
-    return f"(0 {tree.entry or tree.label} 0.000000 {tree.start} {tree.end} {body})"
+        return f"({name} {body})"
+    return f"(0 {name} 0.000000 {tree.start} {tree.end} {body})"
+
+
+def untyped(written: str) -> str:
+    """A derivation as its table holds it, without the lexical types that FFTB cannot read."""
+    return _TYPED.sub(r"\1", written)
 
 
 def too_deep(text: str) -> bool:

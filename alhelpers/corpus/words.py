@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from alhelpers.corpus.parses import Parse
@@ -62,6 +62,19 @@ class Words:
                 last = (offset, offset + len(form)) if offset >= 0 else (0, 0)
             spans.append(last)
         return tuple(spans)
+
+    def in_text(self, text: str) -> list[tuple[str, str]]:
+        """The text in pieces, each with the span of its word, as in "2 3", if it is one."""
+        pieces, reached = [], 0
+        for (start, end), same in groupby(enumerate(self.characters), lambda pair: pair[1]):
+            if reached <= start < end:
+                places = [place for place, _ in same]
+                pieces += [
+                    (text[reached:start], ""),
+                    (text[start:end], f"{places[0]} {places[-1] + 1}"),
+                ]
+                reached = end
+        return [*pieces, (text[reached:], "")]
 
     def between(self, start: int, end: int) -> str:
         phrase, reached = "", None

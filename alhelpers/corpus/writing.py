@@ -1,5 +1,6 @@
 """Writing new [incr tsdb()] profiles, and copying records between them."""
 
+import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import Any
 from delphin import tsdb
 
 from alhelpers.corpus.base import check_free
-from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.profile import PARSER_FILE, SAVING, TYPES_FILE, Profile, declare
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.files import replacing
 
 Row = Mapping[str, Any]
 
-# The standard columns of the tables that treebanking uses: * is a key, $ a string, ~ a date.
+# The standard columns of the tables that treebanking uses.
 _TABLES = {
     "item": "*i-id $i-origin $i-register $i-format i-difficulty $i-category $i-input $i-tokens "
     "$i-gloss $i-translation i-wf i-length $i-comment $i-author ~i-date",
@@ -25,17 +26,6 @@ _TABLES = {
     "decision": "*parse-id t-version d-state d-type $d-key $d-value d-start d-end ~d-date",
     "preference": "*parse-id t-version result-id",
 }
-
-
-def declare(columns: str) -> list[tsdb.Field]:
-    return [
-        tsdb.Field(
-            column.lstrip("*$~"),
-            {"$": ":string", "~": ":date"}.get(column[0], ":integer"),
-            [":key"] if column[0] == "*" else [],
-        )
-        for column in columns.split()
-    ]
 
 
 SCHEMA: tsdb.Schema = {table: declare(columns) for table, columns in _TABLES.items()}
@@ -65,6 +55,36 @@ def write_records(file: Path, records: Iterable[list[str]]) -> None:
         stream.writelines("@".join(fields) + "\n" for fields in records)
 
 
+def write_together(path: Path, contents: Mapping[str, bytes]) -> None:
+    """Replace some of a profile's files, so that after a kill all are old or all are new.
+
+    They appear at once in the folder `SAVING`, where `Profile` looks first, and move on from there.
+    """
+    path.stat()  # a profile that has gone is not made anew
+    finish_writing(path)
+    with replacing(path / SAVING) as draft:
+        draft.mkdir()
+        for name, content in contents.items():
+            with (draft / name).open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+    finish_writing(path)
+
+
+def finish_writing(path: Path) -> None:
+    if (path / SAVING).is_dir():
+        for file in sorted((path / SAVING).iterdir()):
+            (path / f"{file.name}.gz").unlink(missing_ok=True)
+            file.replace(path / file.name)
+        (path / SAVING).rmdir()
+
+
+def write_types(path: Path, types: Mapping[str, str]) -> None:
+    lines = (f"{entry}\t{kind}\n" for entry, kind in types.items())
+    (path / TYPES_FILE).write_text("".join(lines), "utf-8")
+
+
 def copy_profile(profile: Profile, path: Path, plain: tsdb.Schema) -> tsdb.Schema:
     """Copy a profile, and return the copy's schema.
 
@@ -72,7 +92,7 @@ def copy_profile(profile: Profile, path: Path, plain: tsdb.Schema) -> tsdb.Schem
     """
     schema = {**profile.schema} | {t: plain[t] for t in plain if t not in profile.schema}
     write_profile(path, {}, schema)
-    _copy_types(profile, path)
+    _copy_notes(profile, path)
     for table in filter(profile.has, schema):
         if table in plain:
             write_records(path / table, (fields for _, fields in profile.records(table)))
@@ -88,7 +108,7 @@ def copy_items(
     """Write a profile with these items alone, and their records in `tables` (or all) unchanged."""
     path.mkdir(parents=True)
     tsdb.initialize_database(path, profile.schema, files=True)
-    _copy_types(profile, path)
+    _copy_notes(profile, path)
     parses = {parse for parse, item in profile.rows("parse", "parse-id", "i-id") if item in ids}
     for table in filter(profile.has, tables or profile.schema):
         records: Iterable[list[str]] = (fields for _, fields in profile.records(table))
@@ -99,9 +119,10 @@ def copy_items(
         write_records(path / table, records)
 
 
-def _copy_types(profile: Profile, path: Path) -> None:
-    if profile.types_file and profile.has("edge"):
-        shutil.copyfile(profile.types_file, path / profile.types_file.name)
+def _copy_notes(profile: Profile, path: Path) -> None:
+    for file in profile.types_file, profile.path / PARSER_FILE:
+        if file and file.is_file() and profile.has("edge"):
+            shutil.copyfile(file, path / file.name)
 
 
 def matching(profile: Profile, table: str, key: str, ids: Collection[int]) -> Iterator[list[str]]:

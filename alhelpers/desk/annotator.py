@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +11,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from alhelpers.ace.checking import NO_PARSE, PARSE, Check
 from alhelpers.beyond.benefit import believe
-from alhelpers.corpus import Parse, read_treebank
+from alhelpers.beyond.forecast import Outlook
+from alhelpers.corpus import Parse, Treebank, read_treebank
 from alhelpers.corpus.annotations import NO, YES, Decision
 from alhelpers.corpus.base import OPEN, USABLE
+from alhelpers.corpus.discriminants import confirmations, for_fftb
 from alhelpers.corpus.grammar import Grammar, read_grammar
 from alhelpers.corpus.items import ONE
 from alhelpers.corpus.saves import Save, read_saves
@@ -21,6 +25,8 @@ from alhelpers.corpus.words import Words
 from alhelpers.corpus.writing import Row
 from alhelpers.desk import usage
 from alhelpers.desk.advisor import Advisor
+from alhelpers.desk.changes import homes_of
+from alhelpers.desk.checks import Checks, why_no_parse
 from alhelpers.desk.narrowing import Narrowing, moments
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.ranker import Ranker, train
@@ -50,6 +56,8 @@ class Annotator:
     `grammar` is a folder or a file of TDL, whose docstrings explain the names in the trees,
     and which gives a forest's lexical types.
     An `encoder` joins the rankers that are trained here. A saved one has its own, or none.
+    A profile from `make parse` knows its grammar, and ACE checks each tree that is accepted. `ace`
+    says where that is, if it has moved.
     """
 
     def __init__(
@@ -62,11 +70,12 @@ class Annotator:
         ranker: Ranker | str | Path | None = None,
         grammar: str | Path = "",
         encoder: str | Path = "",
+        ace: str = "",
     ):
         if batch < 1:
             raise AlhelpersError(f"A batch of {batch} is too small. Give one or more.")
         self.grammar = read_grammar(grammar) if grammar else Grammar()
-        encoder = encoder or usual()
+        self._encoder = encoder or usual()
         self.batch, self.jobs, self.copy = batch, jobs, WorkingCopy(corpus, copy, self.grammar)
         self.narrowing: Narrowing | None = None
         self.skipped: set[int] = set()
@@ -75,16 +84,15 @@ class Annotator:
         self._parses: dict[int, list[Parse]] = {}
         self._reading: Future | None = None
         self._begun: dict[int, Narrowing] = {}
+        self._checks = Checks(ace, grammar)
         try:
             self.corpus = suggested_from(self.copy.source or self.copy.path)  # if this is a batch
-            self._annotated = [self.copy.treebank]
-            with warnings.catch_warnings():
-                if not ranker:  # a batch's own corpus has its grammar, however little is annotated
-                    warnings.filterwarnings("ignore", ".*the ranker knows only")
-                self.advisor = Advisor(
-                    self.copy.treebank, jobs, self._ranker(ranker, encoder), encoder=encoder
-                )
-            self._carried = self._with_decisions()
+            self._source = (
+                read_treebank(self.corpus, self.grammar).uncapped if self.corpus else None
+            )
+            self._annotated = [self.copy.treebank, *filter(None, [self._source])]
+            self._consult(self._ranker(ranker), warn=bool(ranker))
+            self.grammar = self.grammar if grammar else self._checks.grammar(self.copy.treebank)
             self._advance()
         except BaseException:
             self.close()
@@ -147,24 +155,56 @@ class Annotator:
         earlier = {n: [e for e in uses if e.text not in saved] for n, uses in self._usage.items()}
         return usage.joined([earlier, *saved.values()])
 
-    def accept(self) -> None:
-        """Save the parse that is shown as the preferred one."""
-        narrowing, rows, before = self._current(), self._decision_rows(), self._state()
+    def check(self, wait: bool = True) -> Check | None:
+        """What ACE makes of a forest's tree on show. A listed parse needs no check.
+
+        One that is no parse is ruled out, so another may be on show afterwards. Without `wait`,
+        ACE works in the background, and until it is done this gives None.
+        """
+        narrowing, item = self._current(), self.item
+        if item["section"] not in self.copy.treebank.forests:
+            return Check(PARSE, self.parses[narrowing.shown])
+        profile = self.copy.treebank.profiles[item["section"]]
+        check = self._checks.of(profile, item["id"], self.parses[narrowing.shown].derivation, wait)
+        if check and check.outcome == NO_PARSE:
+            narrowing.rule_out()
+        return check
+
+    def saved_parse(self) -> Parse | None:
+        """A forest's tree on show as it was saved, with its MRS, if it is the saved one."""
+        if self._current().saved != self._current().shown:
+            return None
+        return next(iter(self.copy.latest(*self._place(self._queue[0])).parses), None)
+
+    def accept(self, comment: str | None = None) -> None:
+        """Save the parse on show as the preferred one. By default an earlier comment stays."""
+        narrowing, before, row = self._current(), self._state(), self._queue[0]
+        narrowing.comment = narrowing.comment if comment is None else comment
         parse, gold = self.parses[narrowing.shown], narrowing.trees.candidate(narrowing.shown)
-        tree = parse.derivation if self.item["packed"] else None
-        self.copy.save(*self._place(self._queue[0]), parse.result.id, rows, self._started, tree)
+        check = self.check()
+        assert check
+        if check.outcome == NO_PARSE:
+            raise AlhelpersError(f"Item {self._id(row)}: {why_no_parse(parse, check, narrowing)}")
+        rows = self._decision_rows()
+        if self.item["packed"]:
+            rows += confirmations(parse.derivation)
+        elif self.item["section"] in self.copy.treebank.forests:
+            rows = for_fftb(rows, [each.derivation for each in self.parses], narrowing.shown)
+        result = (check.parse or parse).result
+        self.copy.save(*self._place(row), result, rows, self._started, narrowing.comment)
         if self.item["parses"] == 1:
-            self.advisor.settle(self._queue[0], ONE)
+            self.advisor.settle(row, ONE)
         else:
-            cost = 1 + sum(row["d-state"] in (YES, NO) for row in rows)
-            self.advisor.settle(self._queue[0], USABLE, (gold, cost))
+            cost = 1 + sum(made["d-state"] in (YES, NO) for made in rows)
+            self.advisor.settle(row, USABLE, (gold, cost))
         self._finish("accept", before)
 
-    def reject(self) -> None:
+    def reject(self, comment: str | None = None) -> None:
         """Save that no parse is right."""
-        rows, before = self._decision_rows(), self._state()
-        self.copy.reject(*self._place(self._queue[0]), rows, self._started)
-        self.advisor.settle(self._queue[0], "rejected")
+        narrowing, before, row = self._current(), self._state(), self._queue[0]
+        narrowing.comment = narrowing.comment if comment is None else comment
+        self.copy.reject(*self._place(row), self._decision_rows(), self._started, narrowing.comment)
+        self.advisor.settle(row, "rejected")
         self._finish("reject", before)
 
     def skip(self) -> None:
@@ -182,6 +222,16 @@ class Annotator:
 
     def go_to(self, item: int, section: str = "") -> None:
         """Open the item with this id. A finished one shows its saved tree and answers."""
+        copy = self.copy.treebank
+        if (
+            self._source
+            and not (
+                copy.items["id"].eq(item) & (not section or copy.items["section"].eq(section))
+            ).any()
+        ):
+            home = self._source.find(item, section, least=1)
+            inside = [label for label, other in self._homes().items() if other == home]
+            section = copy.items.at[inside[0], "section"] if inside else self._visit(home)
         label = self.copy.treebank.find(item, section, least=1)
         self._put_first(self.advisor.items["label"].tolist().index(label))
 
@@ -202,20 +252,81 @@ class Annotator:
             narrowing.note(f"undo {action}")
             self._log(row, narrowing)
 
+    def whole(self) -> Treebank:
+        """The corpus with the work so far. For a batch, that is the one it was suggested from."""
+        corpus, advisor, homes = self._source or self.copy.treebank, self.advisor, self._homes()
+        items = corpus.items.astype({"gold_rank": object})
+        for row, label in advisor.items["label"].items():
+            if (home := homes[label]) >= 0 and advisor.items.at[row, "parses"] > 1:
+                items.at[home, "status"] = advisor.finished.get(row, OPEN)
+                items.at[home, "gold_rank"], items.at[home, "cost"] = advisor.annotated.get(
+                    row, (-1, 0)
+                )
+        return replace(corpus, items=items, all_items=items)
+
+    def outlook(self) -> Outlook:
+        """The whole corpus's learning curve so far."""
+        if not self._source:
+            return self.advisor.outlook()
+        advisor, homes = Advisor(self.whole(), self.jobs, encoder=self._encoder), self._homes()
+        rows = {label: row for row, label in advisor.items["label"].items()}
+        for row, annotation in self.advisor.annotated.items():  # which are the latest
+            if (home := homes[self.advisor.items.at[row, "label"]]) in rows:
+                advisor.settle(rows[home], USABLE, annotation)
+        return advisor.outlook()
+
     def close(self) -> None:
         self.copy.close()
 
-    def _ranker(self, given: Ranker | str | Path | None, encoder: str | Path) -> Ranker | None:
+    def _ranker(self, given: Ranker | str | Path | None) -> Ranker | None:
         if isinstance(given, Ranker):
             return given
         if given and not Path(given).expanduser().is_dir():
             return Ranker.load(given)
-        if not (corpus := given or self.corpus):
+        if given:
+            self._annotated.append(read_treebank(given, self.grammar).uncapped)
+        elif (
+            not self._source or self._source.having(USABLE).empty
+        ):  # the first batch has only itself
             return None
-        self._annotated.append(treebank := read_treebank(corpus, self.grammar).uncapped)
-        if not given and treebank.having(USABLE).empty:  # the first batch has only itself
-            return None
-        return train(treebank, jobs=self.jobs, encoder=encoder)
+        return train(self._annotated[-1], jobs=self.jobs, encoder=self._encoder)
+
+    def _consult(self, ranker: Ranker | None, warn: bool = False) -> None:
+        with warnings.catch_warnings():
+            if not warn:  # a batch's own corpus has its grammar, however little is annotated
+                warnings.filterwarnings("ignore", ".*the ranker knows only")
+            self.advisor = Advisor(self.copy.treebank, self.jobs, ranker, encoder=self._encoder)
+        self._carried, self._known_homes = self._with_decisions(), dict[int, int]()
+
+    def _homes(self) -> dict[int, int]:
+        """For each row label of the copy, the corpus's if it has the same parses, or else -1."""
+        copy, corpus = self.copy.treebank, self._source
+        if not corpus:
+            return dict(zip(copy.items.index, copy.items.index, strict=True))
+        if not self._known_homes:
+            for label, home in homes_of(corpus, copy).items():
+                same = home >= 0 and all(
+                    copy.items.at[label, key] == corpus.items.at[home, key]
+                    for key in ("parses", "signature")
+                )
+                self._known_homes[label] = home if same else -1
+        return self._known_homes
+
+    def _visit(self, home: int) -> str:
+        """Take in an item from outside the batch. That gives all the others new rows."""
+        assert self._source
+        places = {row: self._place(row) for row in self.advisor.items.index}
+        if self._reading:
+            self._reading.result()
+        section = self.copy.visit(self._source, home)
+        self._consult(self.advisor.ranker)
+        rows = {self._place(row): row for row in self.advisor.items.index}
+        new = {row: rows[place] for row, place in places.items()}
+        self._queue, self.skipped = [new[r] for r in self._queue], {new[r] for r in self.skipped}
+        self._history = [done._replace(row=new[done.row]) for done in self._history]
+        self._begun = {new[row]: narrowing for row, narrowing in self._begun.items()}
+        self._parses, self._reading, self._models = {}, None, self.advisor.ensemble
+        return section
 
     @cached_property
     def _usage(self) -> usage.Usage:
@@ -339,10 +450,12 @@ class Annotator:
 
     def _begin(self, row: int) -> Narrowing:
         narrowing, status = Narrowing(self._trees_of(row)), self.advisor.finished.get(row)
+        latest = self.copy.latest(*self._place(row))
+        narrowing.comment = latest.comment
         if status:
             gold = 0 if status == ONE else self.advisor.annotated.get(row, (None, 0))[0]
             preferred = None if gold is None else narrowing.trees.number(gold)
-            narrowing.restore(self.copy.latest(*self._place(row)).decisions, preferred)
+            narrowing.restore(latest.all_decisions, preferred)
         elif row in self._carried:
             narrowing.carry(self._carried[row])
         return narrowing

@@ -12,7 +12,6 @@ import pandas as pd
 from alhelpers.corpus import Corpus, Treebank, demo
 from alhelpers.corpus.discriminants import Contrast
 from alhelpers.corpus.forests import Unlisted
-from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.desk.rivals import Answers, Parses, rivals_of
 from alhelpers.packed.extraction import FeatureSets
@@ -21,7 +20,7 @@ from alhelpers.study.accuracy import Judged, held_out
 from alhelpers.study.experts import check_telling, features_of
 from alhelpers.study.recipe import Recipe
 from alhelpers.study.runs import run_all
-from alhelpers.support.files import write_csv
+from alhelpers.support.files import replacing_own, write_csv
 from alhelpers.support.gold import places
 
 SLIPS = 0.05  # the share of annotations that is assumed to be wrong; the order does not turn on it
@@ -59,7 +58,8 @@ class Audit:
     def write(self, file: str | Path) -> None:
         file = Path(file).expanduser()
         self.treebank.check_outside(file)
-        write_csv(self.table.round(4), file, "utf-8-sig")
+        with replacing_own(file) as draft:
+            write_csv(self.table.round(4), draft, "utf-8-sig")
 
 
 def audit(
@@ -88,13 +88,19 @@ def audit(
     return Audit(read, table, differences, likelier)
 
 
-def doubt(p: np.ndarray, right: list[int]) -> float:
-    """The chance that marking these parses was a slip, if one falls on any wrong parse alike."""
+def doubt(chance: float, slip: float) -> float:
+    """P(slip), from the `chance` that the annotation is right, and that a `slip` would give it."""
+    return SLIPS * slip / (SLIPS * slip + (1 - SLIPS) * chance) if slip else 0.0
+
+
+def _doubt(p: np.ndarray, right: list[int], judged: Judged, listed: bool) -> float:
+    """In a list, a slip falls on any wrong parse alike. Among billions, on a likely one."""
+    chance = float(p[right].sum())
+    if not listed:
+        return doubt(chance, max(1 - chance, 0) * float(judged.tempered[right].sum()))
     if not 0 < len(right) < len(p):  # a ranker has no opinion on whether none is right, or all
         return SLIPS
-    chance = float(p[right].sum())
-    slip = SLIPS * max(1 - chance, 0) / (len(p) - len(right))
-    return slip / (slip + (1 - SLIPS) * chance / len(right))
+    return doubt(chance / len(right), max(1 - chance, 0) / (len(p) - len(right)))
 
 
 def _votes(corpus: Corpus, usable: pd.DataFrame) -> dict[str, Votes]:
@@ -117,7 +123,11 @@ def _judge(
 ) -> tuple[dict[str, Any], Any, list[Contrast]]:
     """An item's row, its likeliest parse, and what tells that from the annotator's."""
     listed = len(judged.parses) == item.parses
-    parses, p = judged if listed else _as_list(judged, votes)
+    parses: list = list(
+        dict.fromkeys([*judged.parses, *(t for t in votes if isinstance(t, Unlisted))])
+    )
+    parses = judged.parses if listed else parses
+    p = np.pad(judged.p, (0, len(parses) - len(judged.p)))
     right = [parses.index(gold) for gold in places(item.gold_rank)]
     against = []
     if votes:  # the experts count as much as one more annotator
@@ -128,7 +138,7 @@ def _judge(
             against += votes.get(analysis, []) if k != right[0] else []
         p = (p + others) / (1 + others.sum())
     row = {"section": item.section, "id": item.id, "text": item.text, "parses": item.parses}
-    row |= {"doubt": doubt(p, right), "probability": float(p[right].sum())}
+    row |= {"doubt": _doubt(p, right, judged, listed), "probability": float(p[right].sum())}
     row |= dict.fromkeys(["preferred", "rival", "clashes", "annotator_has", "model_has"], "")
     if not right:
         return row, None, []
@@ -141,15 +151,3 @@ def _judge(
         said = rivals.contrast(parses[preferred], parses[rival])
         row["annotator_has"], row["model_has"], spans = said
     return row, parses[rival] if listed else Unlisted(parses[rival].tree), spans
-
-
-def _as_list(judged: Judged, votes: Votes) -> Judged:
-    """A large forest as 500 parses, since a slip lands near the right tree and not just anywhere.
-
-    The preferred tree comes first, and the rest of the probability is spread evenly.
-    """
-    rest = max(1 - judged.p.sum(), 0) / (MAX_PARSES - len(judged.p))
-    p = np.full(MAX_PARSES, min(rest, judged.p.max() / 2))
-    p[: len(judged.p)] = judged.p
-    others = [tree for tree in votes if isinstance(tree, Unlisted)]
-    return Judged(list(dict.fromkeys([*judged.parses, *others]))[:MAX_PARSES], p)

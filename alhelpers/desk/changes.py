@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from alhelpers.corpus import Parse, Treebank, saves, trees
+from alhelpers.corpus.annotations import REJECTED
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.saves import OPEN, Save
@@ -14,6 +15,7 @@ from alhelpers.support.errors import AlhelpersError
 
 TAKEN, BOTH = "taken from the annotated copy", "changed on both sides"
 NO_ITEM, NO_TREE = "the source lacks the item", "the source lacks the preferred tree"
+NEW_TREES = "it was rejected, and now has other trees"
 Histories = Mapping[int, list[Save]]  # by row label, every save, the oldest first
 
 
@@ -39,8 +41,9 @@ class Change(NamedTuple):
     home: int  # the label of its row among the source's, or else -1
     outcome: str  # if no other profile has changed the item
     verdict: Verdict
-    history: list[str]  # the digests of their saves
+    history: list[str]  # the `act` of each of their saves
     copy: str  # the id of the working copy
+    stale: bool  # whether another grammar may have made its MRS
 
     def replaces(self, other: "Change") -> bool:
         return other.history[-1] in self.history and self.history[-1] not in other.history
@@ -83,14 +86,15 @@ def verdicts(treebank: Treebank, latest: Mapping[int, Save]) -> dict[int, Verdic
 
 def changes(ours: Treebank, known: Histories, theirs: Treebank) -> Iterator[Change]:
     """`known` has the histories of `ours`."""
-    homes, saved = _homes(ours, theirs), histories(theirs)
+    homes, saved = homes_of(ours, theirs), histories(theirs)
+    stale = _parsed_otherwise(ours, theirs, homes)
     origins = {name: origin.base_of(profile) for name, profile in theirs.profiles.items()}
     touched: dict[int, tuple[Any, str]] = {}
     for item in theirs.items.itertuples():
         label, base = item.Index, origins[item.section][1].get(str(item.parse_id), "")
-        our_digests, their_digests = (
-            _digests(side) for side in (known.get(homes[label], [OPEN]), saved[label])
-        )
+        sides = known.get(homes[label], [OPEN]), saved[label]
+        our_digests, their_digests = map(_digests, sides)
+        base = next((save.act for side in sides for save in side if save.digest == base), base)
         # Unless the parses are the same, equal result-ids may mean different trees.
         same = homes[label] < 0 or item.section in theirs.forests
         same = same or theirs.digests[item.section] in ours.digests.values()
@@ -104,7 +108,7 @@ def changes(ours: Treebank, known: Histories, theirs: Treebank) -> Iterator[Chan
         home, last = homes[label], saved[label][-1]
         ours_too = [_renumbered(save, in_ours[label]) for save in saved[label]]
         history = [
-            new.digest if new else f"other {save.digest}"
+            new.act if new else f"other {save.act}"
             for save, new in zip(saved[label], ours_too, strict=True)
         ]
         if item.section in theirs.forests:  # where a save holds its tree, and so keeps its digest
@@ -115,18 +119,58 @@ def changes(ours: Treebank, known: Histories, theirs: Treebank) -> Iterator[Chan
                 verdict = _verdict(ours_too[-1], {r.id: r for r in in_ours[label].values()})
             else:
                 outcome, verdict = NO_TREE if home >= 0 else NO_ITEM, _verdict(last, given[label])
-            yield Change(item, home, outcome, verdict, history, origins[item.section][0])
+            if (
+                outcome == TAKEN
+                and last.active == REJECTED
+                and not _has_same_trees(ours, home, theirs, label)
+            ):
+                outcome = NEW_TREES
+            copy = origins[item.section][0]
+            yield Change(item, home, outcome, verdict, history, copy, item.section in stale)
 
 
 def _digests(history: list[Save]) -> list[str]:
-    return [save.digest for save in history]
+    return [save.act for save in history]
+
+
+def _parsed_otherwise(ours: Treebank, theirs: Treebank, homes: Mapping[int, int]) -> set[str]:
+    """Their sections that show any sign of another grammar: in `run`, or in any item's trees."""
+    our_runs, their_runs = (
+        {name: saves.records(t.profiles[name], "run") for name in t.forests} for t in (ours, theirs)
+    )
+    at_home = {item.Index: item for item in ours.items.itertuples()}
+    return {
+        item.section
+        for item in theirs.items.itertuples()
+        if (home := at_home.get(homes[item.Index]))
+        and (home.signature, our_runs.get(home.section))
+        != (item.signature, their_runs.get(item.section))
+    }
+
+
+def _has_same_trees(ours: Treebank, home: int, theirs: Treebank, label: int) -> bool:
+    """Or so far as can be told: a tool may keep no parses of an item that was rejected."""
+    item = theirs.items.loc[label]
+    if item["section"] in theirs.forests:
+        return bool(item["signature"] == ours.items.at[home, "signature"])
+    if theirs.digests[item["section"]] in ours.digests.values() or not item["stored"]:
+        return True
+    one, other = (
+        {
+            tuple(trees.shape(Parse(r).derivation))
+            for _, results in t.results(t.items.loc[[k]])
+            for r in results
+        }
+        for t, k in ((ours, home), (theirs, label))
+    )
+    return one == other
 
 
 def _verdict(save: Save, results: Mapping[int, Result]) -> Verdict:
     return Verdict(save, [Parse(results[k]) for k in save.preferred if k in results])
 
 
-def _homes(ours: Treebank, theirs: Treebank) -> dict[int, int]:
+def homes_of(ours: Treebank, theirs: Treebank) -> dict[int, int]:
     """For each of their rows, ours with that id and text, or else -1.
 
     Of several, it is in the section of the same name, or else the one that shares most with theirs.

@@ -19,6 +19,7 @@ from alhelpers.forests.lexical import third_view
 from alhelpers.models import Distribution, Ensemble
 from alhelpers.plots.drawing import draw
 from alhelpers.study.experts import features_of
+from alhelpers.support.calibration import calibrated
 
 _FEATURES_SHOWN = 12
 _SHOWN = ["words", "model", "feature", "others_alike", "difference", "effect"]
@@ -84,7 +85,8 @@ def explain(
     others = treebank.having(USABLE).drop(target.index, errors="ignore")
     features = features_of(treebank, pd.concat([target, others]), jobs, encoder=encoder)
     ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
-    beliefs, (sentence,) = ensemble.predict_all(np.array([0])), target.itertuples()
+    power, (sentence,) = calibrated(ensemble.weights.values()), target.itertuples()
+    beliefs = ensemble.predict_all(np.array([0]), power=power)
     rivals = Parses(next(treebank.results(target, tokens=True))[1], sentence.text)
     words = beliefs["product"].forests[0].words if sentence.packed else rivals.words
     voters = [n for n, m in ensemble.matrices.items() if m.votes or len(m.size) * sentence.stored]
@@ -116,7 +118,7 @@ def explain(
     if features.encoder:
         note += f" The encoder is {features.encoder.name}."
     drawn = [compared[k] for k in dict.fromkeys([*order[:2], *preferred])]
-    scale = beliefs["product"].scale if sentence.packed else 1.0
+    scale = power * (beliefs["product"].scale if sentence.packed else 1.0)
     sides = [Side(parse, concerned(rivals.parse(parse), words, sentence.text)) for parse in drawn]
     second, *third = (
         separating(features, ensemble, scale, words, sides[0], other).replace({"model": honest})

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +74,6 @@ class Glosses:
 
     def __init__(self, parses: Sequence[Parse], narrowing: Narrowing, legend: Legend):
         self.parses, self.narrowing, self.legend = parses, narrowing, legend
-        self._of = cache(lambda k: _dependencies(parses[k]))
 
     def of(self, choice: Choice) -> list[Gloss]:
         """One for each option. No two have the same summary and codes."""
@@ -134,20 +133,17 @@ class Glosses:
     def _flags(self, parses: np.ndarray) -> np.ndarray:
         return np.bincount(parses, minlength=len(self.parses)) > 0
 
-    def dependencies(self, parse: int) -> list[Dependency]:
-        return [dependency for dependency in self._of(parse) if dependency[1] != "BV"]
-
     @cached_property
     def _holders(self) -> dict[Dependency, int]:
         """Bit k stands for parse k."""
         holders: dict[Dependency, int] = defaultdict(int)
         for parse in range(len(self.parses)):
-            for dependency in self.dependencies(parse):
+            for dependency in dependencies_of(self.parses[parse]):
                 holders[dependency] |= 1 << parse
         return holders
 
 
-def _dependencies(parse: Parse) -> list[Dependency]:
+def dependencies_of(parse: Parse) -> list[Dependency]:
     with suppress(ValueError, TSDBError):  # the parse is shown without an MRS that cannot be read
         if parse.result.mrs:
             nodes = dependencies(read_semantics(unescape(parse.result.mrs))).nodes
@@ -155,6 +151,7 @@ def _dependencies(parse: Parse) -> list[Dependency]:
                 (n.predicate, role, nodes[k].predicate)
                 for n in nodes
                 for role, k in n.edges.items()
+                if role != "BV"
             ]
     return []
 

@@ -1,8 +1,8 @@
 """Bringing annotations back together with their source, as a new profile."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -16,13 +16,15 @@ from alhelpers.corpus.saves import OPEN, Save
 from alhelpers.corpus.sections import OUTPUT, find_profiles, named
 from alhelpers.corpus.treebank import Treebank, of_profiles, read_treebank
 from alhelpers.corpus.words import Words
-from alhelpers.desk import changes, origin
-from alhelpers.desk.changes import BOTH, NO_ITEM, NO_TREE, TAKEN, Change, Verdict
+from alhelpers.desk import changes, copies
+from alhelpers.desk.changes import BOTH, NEW_TREES, NO_ITEM, NO_TREE, TAKEN, Change, Verdict
+from alhelpers.desk.updating import Update
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.files import replacing, write_csv
 
 CONFLICTS = "merge-conflicts"
-DISAGREE = "the annotators disagree"
+CHANGED = "changed-mrs.csv"
+DISAGREE, NO_PARSE = "the annotators disagree", "ACE cannot build the tree"
 _COLUMNS = ["section", "id", "text", "outcome", "source", "annotated"]
 _PRINTED = 20  # conflicts
 
@@ -35,6 +37,10 @@ class Merge:
     agreed: int = 0  # and those of them on which all agree
     read: tuple[Path, ...] = ()
     carried: int = 0  # open forests that lack the preferred tree, and were given its decisions
+    checked: int = 0  # trees that ACE has given an MRS
+    unchecked: Counter[str] = field(default_factory=Counter)  # those that it has not, by cause
+    changed: pd.DataFrame = field(default_factory=pd.DataFrame)  # section, id, text, before, after
+    left: tuple[Path, ...] = ()  # other working copies, with work on this corpus that it lacks
 
     @property
     def conflicts(self) -> pd.DataFrame:
@@ -62,9 +68,21 @@ class Merge:
             )
         if self.carried:
             lines.append(
-                f"Forests that lack the tree, but keep its decisions: {self.carried:,}. The panel "
+                f"Forests that are open again, with their decisions: {self.carried:,}. The panel "
                 "offers them first, and starts from what those leave."
             )
+        if self.checked:
+            lines.append(f"Trees checked by ACE: {self.checked:,}")
+        lines += (
+            f"Trees unchecked, with no MRS: {n:,} ({why})" for why, n in self.unchecked.items()
+        )
+        if len(self.changed):
+            lines.append(
+                f"MRSs that have changed: {len(self.changed):,}. See {self.path / CHANGED}"
+            )
+            for row in self.changed[:_PRINTED].itertuples():
+                lines.append(f"  {row.section}, item {row.id}: {row.text}")
+        lines += (f"Not read, though it has work that this lacks: {copy}" for copy in self.left)
         if self.table.empty:
             lines.append("Nothing there is new. The panel shows the folder in which it saves.")
         return "\n".join([*lines, f"The merged profile is {self.path}"])
@@ -76,33 +94,51 @@ def merge(
     out: str | Path,
     *,
     form: str = "versions",
+    ace: str = "",
+    jobs: int = -1,
 ) -> Merge:
     """Write at `out` the source, with what `annotated` has gained. Neither is changed.
 
     `annotated` may be several annotators' profiles: a list, or a folder that holds them. `form` is
-    "versions", which keeps each item's history in the tables, "latest", or "fftb".
+    "versions", which keeps each item's history in the tables, "latest", or "fftb". If `make parse`
+    made the source, ACE checks each tree that lacks its MRS. `ace` says where, if that has moved.
     """
     if form not in forms.FORMS:
         raise AlhelpersError(f"There is no form {form!r}. Choose from: {', '.join(forms.FORMS)}.")
     ours, out = read_treebank(source), Path(out).expanduser()
     ours.check_new(out)
-    places = _places(ours, [annotated] if isinstance(annotated, str | PathLike) else annotated)
+    places = copies.places_of(
+        ours, [annotated] if isinstance(annotated, str | PathLike) else annotated
+    )
     folders = {p.path.resolve() for place in places for p in find_profiles(place, copies=True)}
     theirs = of_profiles(places[0], named(sorted(folders)))
     for place in places:
         replace(theirs, path=place).check_new(out)
     settled = _Settlement(ours, theirs)
-    table, agreements = pd.DataFrame(settled.rows, columns=_COLUMNS), settled.agreements
-    merged = Merge(out, table, len(agreements), sum(agreements), tuple(places), settled.carried)
+    update = settled.update(ace, jobs)
+    merged = Merge(
+        out,
+        pd.DataFrame(settled.rows.values(), columns=_COLUMNS),
+        len(settled.agreements),
+        sum(settled.agreements),
+        tuple(places),
+        settled.carried,
+        update.checked,
+        Counter(update.unchecked),
+        pd.DataFrame(update.changed, columns=["section", "id", "text", "before", "after"]),
+        tuple(copies.left_out(ours, settled.histories, folders)),
+    )
     with replacing(out) as draft:
         for name, profile in ours.profiles.items():
             place = writing.place(draft, profile, ours.profiles.values())
-            forms.write(profile, name in ours.forests, settled.added[name], form, place)
+            forms.write(profile, name in ours.forests, settled.added_to(name), form, place)
+        if len(merged.changed):
+            write_csv(merged.changed, draft / CHANGED, "utf-8-sig")
         for name, ids in settled.conflicts.items():
             saves.copy_items(theirs.profiles[name], ids, draft / CONFLICTS / name)
-        if settled.conflicts:
-            (draft / CONFLICTS / OUTPUT).touch()
+        if len(merged.conflicts):
             write_csv(merged.conflicts, draft / CONFLICTS / "conflicts.csv", "utf-8-sig")
+            (draft / CONFLICTS / OUTPUT).touch()
     return merged
 
 
@@ -111,9 +147,10 @@ class _Settlement:
 
     def __init__(self, ours: Treebank, theirs: Treebank):
         self._ours, self._histories = ours, changes.histories(ours)
-        self.added: dict[str, dict[int, list[Save]]] = {name: {} for name in ours.profiles}
+        self._added: dict[int, list[Save]] = {}  # by row label
+        self._stale: set[int] = set()
         self.conflicts: dict[str, set[int]] = defaultdict(set)  # item ids, by their section
-        self.rows: list[tuple] = []  # of `Merge.table`
+        self.rows: dict[tuple, tuple] = {}  # of `Merge.table`, by their first three columns
         self.agreements: list[bool] = []
         self.carried = 0
         by_item: dict[tuple, list[Change]] = defaultdict(list)
@@ -123,6 +160,27 @@ class _Settlement:
         standing = changes.verdicts(ours, latest)
         for (_, home, _), changed in sorted(by_item.items()):
             self._settle(standing.get(home, Verdict(OPEN, [])), changed)
+
+    @property
+    def histories(self) -> dict[int, list[Save]]:
+        return {k: history + self._added.get(k, []) for k, history in self._histories.items()}
+
+    def added_to(self, section: str) -> dict[int, list[Save]]:
+        """By parse-id."""
+        items = self._ours.items.loc[list(self._added)].itertuples()
+        return {i.parse_id: self._added[i.Index] for i in items if i.section == section}
+
+    def update(self, ace: str, jobs: int) -> Update:
+        histories = self.histories
+        update = Update(self._ours, histories, self._stale, ace, jobs)
+        for label, save in update.added.items():
+            self._added.setdefault(label, []).append(save)
+        for label in update.failed:
+            key = tuple(self._ours.items.loc[label, ["section", "id", "text"]])
+            failed = histories[label][-1]
+            said = _say([Verdict(OPEN, []), Verdict(failed, failed.parses)], key[2])
+            self.rows[key] = *key, NO_PARSE, *said
+        return update
 
     def _settle(self, was: Verdict, changed: list[Change]) -> None:
         changed = sorted(changed, key=lambda change: (change.outcome != TAKEN, change.history[-1]))
@@ -143,46 +201,32 @@ class _Settlement:
                 self.conflicts[change.item.section].add(item.id)
         said, *others = _say([was, *(change.verdict for change in changed)], item.text)
         annotated = "\n".join(sorted(set(others)))
-        self.rows.append((section, item.id, item.text, outcome, said, annotated))
+        key = section, item.id, item.text
+        self.rows[key] = *key, outcome, said, annotated
 
     def _add_saves(self, was: Verdict, changed: list[Change], outcome: str) -> None:
-        home, decisions = changed[0].home, changed[0].verdict.save.decision
-        section, parse_id = self._ours.items.loc[home, ["section", "parse_id"]]
+        home, theirs = changed[0].home, changed[0].verdict.save
         new = _new_saves(self._histories[home], changed, outcome)
-        is_open_forest = section in self._ours.forests and not was.save.digest
-        if outcome == NO_TREE and is_open_forest and decisions:
-            new = [OPEN._replace(decision=decisions)]
+        is_open_forest = (
+            self._ours.items.at[home, "section"] in self._ours.forests and not was.save.digest
+        )
+        if (
+            outcome in (NO_TREE, NEW_TREES)
+            and is_open_forest
+            and (theirs.decision or theirs.comment)
+        ):
+            new = [theirs.reopened()]
             self.carried += 1
         if new:
-            self.added[section][int(parse_id)] = new
-
-
-def _places(ours: Treebank, annotated: Iterable[str | Path]) -> list[Path]:
-    """Those given. The panel never saves in a suggested profile, so its copies of one count too."""
-    sentences = set(zip(ours.items["id"], ours.items["text"], strict=True))
-
-    def related(place: Path) -> bool:
-        profiles = find_profiles(place, copies=True)
-        return any(
-            tuple(row) in sentences for p in profiles for row in p.rows("item", "i-id", "i-input")
-        )
-
-    places = set()
-    for place in (Path(given).expanduser().resolve() for given in annotated):
-        if not related(place):
-            raise AlhelpersError(
-                f"{place}: none of its items is in {ours.path}. Give the corpus it came from."
-            )
-        places |= {place, *filter(related, origin.copies_of_batch(place))}
-    if not places:
-        raise AlhelpersError("There is nothing to merge. Give at least one annotated profile.")
-    return sorted(places)
+            self._added[home] = new
+        if outcome == TAKEN and changed[0].stale:
+            self._stale.add(home)
 
 
 def _outcome(was: Verdict, changed: list[Change]) -> str:
     """Of all the changes to one item, together."""
     outcomes, choices = {c.outcome for c in changed}, {c.verdict.choice for c in changed}
-    for outcome in NO_ITEM, NO_TREE:
+    for outcome in NO_ITEM, NO_TREE, NEW_TREES:
         if outcome in outcomes:
             return outcome
     if len(choices) > 1:
@@ -195,7 +239,7 @@ def _outcome(was: Verdict, changed: list[Change]) -> str:
 def _agreement(was: Verdict, changed: list[Change]) -> list[bool]:
     """Whether the item's annotators agree, if it has several. A correction is no second opinion."""
     opinions = {(c.copy, c.history[-1]): c.verdict for c in changed if c.verdict.save.digest}
-    corrected = any(c.outcome == TAKEN or was.save.digest in c.history for c in changed)
+    corrected = any(c.outcome == TAKEN or was.save.act in c.history for c in changed)
     if was.save.digest and not corrected:
         opinions["source", ""] = was
     if len(opinions) < 2:
@@ -207,7 +251,7 @@ def _new_saves(history: list[Save], changed: list[Change], outcome: str) -> list
     """A conflict's other saves join the history, so that a later save is seen to settle it."""
     if outcome == TAKEN:
         return [changed[0].verdict.save]
-    had = {"", *(save.digest for save in history)}
+    had = {"", *(save.act for save in history)}
     fitting = {c.history[-1]: c.verdict.save for c in changed if c.outcome in (TAKEN, BOTH)}
     new = [save for digest, save in sorted(fitting.items()) if digest not in had]
     return [*new, history[-1]] if new else []

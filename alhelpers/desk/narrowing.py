@@ -10,7 +10,7 @@ from scipy.special import entr
 
 from alhelpers.corpus.annotations import INFERRED_NO, INFERRED_YES, NO, YES, Decision
 from alhelpers.corpus.decisions import by_entry
-from alhelpers.corpus.discriminants import ENTRY, LEXICAL_TYPE, OTHER, RULE, Discriminant
+from alhelpers.corpus.discriminants import CHAIN, ENTRY, LEXICAL_TYPE, OTHER, RULE, Discriminant
 from alhelpers.corpus.trees import Tree
 from alhelpers.corpus.writing import Row
 from alhelpers.desk.tree_sets import Answer, Option, Remainder, TreeSet
@@ -43,6 +43,11 @@ class Look(NamedTuple):
     action: str
 
 
+class _Restored(NamedTuple):
+    decisions: list[Decision]  # an answer as it was saved, and those that it implied
+    kept: np.ndarray  # sites
+
+
 class _Step(NamedTuple):
     name: str
     moment: int
@@ -59,8 +64,9 @@ class Narrowing:
         self.saved: int | None = None  # the parse that was preferred when it was opened
         self.previous: int | None = None  # the parse on show before the last step
         self.carried = False  # whether it began with the answers of a tree that is gone
+        self.comment = ""
         self.looks: list[Look] = []
-        self._restored: dict[Answer, tuple[Decision, np.ndarray]] = {}  # with the sites it keeps
+        self._restored: dict[Answer, _Restored] = {}
         self._pinned: dict[bytes, int] = {}  # by the sites that are left, a tree to show first
         self._steps: list[_Step] = []
         self._passed, self._since = 0, time.monotonic()
@@ -74,8 +80,10 @@ class Narrowing:
     def remaining(self) -> np.ndarray:
         """Those parses, best first. Of a large forest, only as many as have been leafed through."""
         left = self._left
-        pinned = [self._pinned[left.key]] if left.key in self._pinned else []
-        return np.array(list(dict.fromkeys(pinned + left.best(self._passed + 2))))
+        pinned = (
+            {self._pinned[left.key]} - {*self.trees.ruled_out} if left.key in self._pinned else ()
+        )
+        return np.array(list(dict.fromkeys([*pinned, *left.best(self._passed + 2)])))
 
     @property
     def shown(self) -> int:
@@ -87,6 +95,21 @@ class Narrowing:
         """Of the parse on show among those that are left, if that is known."""
         best = self._left.best(self._passed + 2)
         return best.index(self.shown) if self.shown in best else None
+
+    @property
+    def probability(self) -> float:
+        """Of the parse on show, given the decisions so far."""
+        return self._left.probability(self.shown)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether every tree that the decisions leave has been ruled out."""
+        return self._left.hopeless
+
+    @property
+    def has_previous(self) -> bool:
+        """The last of billions is too far to go round to."""
+        return self.count > 1 and (self._passed > 0 or self.trees.forest.listed)
 
     @property
     def made(self) -> int:
@@ -106,7 +129,7 @@ class Narrowing:
     def keeps(self, decision: Answer) -> np.ndarray:
         """The sites that a tree may have if it is to agree with it."""
         if decision in self._restored:
-            return self._restored[decision][1]
+            return self._restored[decision].kept
         answers = decision, *self.follow.get(decision, ())
         return self.trees.allowed(*(self.trees.keeping(self._as_decision(a)) for a in answers))
 
@@ -176,20 +199,26 @@ class Narrowing:
         self._passed = (self._passed + 1) % self.count
 
     def show_previous(self) -> None:
-        if self._passed or self.trees.forest.listed:  # the last of billions is too far to go round
+        if self.has_previous:
             self._step("previous", _TURN)
             self._passed = (self._passed - 1) % self.count
 
     def undo(self) -> None:
         self.note("undo")
         self.decisions, self._passed, self._restored, self.follow = self._steps.pop().before
+        self._passed = min(self._passed, self.count - 1)
+
+    def rule_out(self) -> None:
+        """The tree on show is no parse. That is no decision, and cannot be undone."""
+        if self.shown not in self.trees.ruled_out:
+            self.note("no parse")
+            self.trees.rule_out(self.shown)
+            self._passed = min(self._passed, self.count - 1)
 
     def restore(self, decisions: Sequence[Decision], preferred: int | None) -> None:
         """Start from an earlier save. An answer that was made on other parses rules out none."""
-        for made in decisions:
-            answer = _as_answer(made)
-            self._restored[answer] = made, self._meeting(made, preferred)
-            self.decisions.append(answer)
+        for made, *implied in _by_choice(decisions):
+            self._restore(made, implied, preferred)
         if preferred is not None:
             self.saved = preferred
             self._put_on_show(preferred)
@@ -199,11 +228,11 @@ class Narrowing:
 
         The annotator's own come first. An inferred one is kept if it still rules something out.
         """
-        self.restore([made for made in decisions if made.state in (YES, NO)], None)
+        self.restore(decisions, None)
         for made in decisions:
             if _as_answer(made) not in self.decisions:
                 before = self.count
-                self.restore([made], None)
+                self._restore(made, [], None)
                 if self.count == before:
                     del self._restored[self.decisions.pop()]
         self.carried = True
@@ -217,14 +246,10 @@ class Narrowing:
         for answer in self.decisions:
             if answer not in self._restored:
                 decisions.append(self._as_decision(answer))
+                decisions += (self._as_decision(a, True) for a in self.follow.get(answer, ()))
             # Of one that could not be applied, nothing says that it is true of a new tree.
             elif not self.keeps(answer).all() or self.saved in (None, self.shown):
-                decisions.append(self._restored[answer][0])
-            else:
-                continue
-            decisions += (
-                self._as_decision(implied, True) for implied in self.follow.get(answer, ())
-            )
+                decisions += self._restored[answer].decisions
         rows: list[Row] = []
         for made in decisions:
             to_entry = made.yes and made.kind == LEXICAL_TYPE and made.key in self.trees.untyped
@@ -245,6 +270,16 @@ class Narrowing:
     def _left(self) -> Remainder:
         return self.trees.left(self.trees.allowed(*map(self.keeps, self.decisions)))
 
+    def _restore(self, made: Decision, implied: list[Decision], preferred: int | None) -> None:
+        answer, restored = _as_answer(made), _Restored([made], self._meeting(made, preferred))
+        self._restored[answer] = restored
+        self.decisions.append(answer)
+        for other in implied:
+            if not (kept := self._meeting(other, preferred)).all():
+                restored = _Restored([*restored.decisions, other], restored.kept & kept)
+                self._restored[answer] = restored
+        self.follow[answer] = list(map(_as_answer, restored.decisions[1:]))
+
     def _meeting(self, made: Decision, preferred: int | None) -> np.ndarray:
         """The sites that a saved decision keeps: all, if it cannot be applied."""
         if preferred is None:
@@ -259,7 +294,7 @@ class Narrowing:
     def _put_on_show(self, parse: int) -> None:
         if parse not in self.remaining:
             self._pinned[self._left.key] = parse
-        self._passed = self.remaining.tolist().index(parse)
+        self._passed = self.remaining.tolist().index(parse) if parse in self.remaining else 0
 
     def _add(self, answer: Answer, follow: list[Answer]) -> None:
         self._restored = {old: kept for old, kept in self._restored.items() if old != answer}
@@ -279,6 +314,19 @@ class Narrowing:
         if name == self.undoes == _TURN and now == self.moment + 1:
             before = self._steps.pop().before  # leafing through the trees is one step
         self._steps.append(_Step(name, now, before))
+
+
+def _by_choice(decisions: Sequence[Decision]) -> list[list[Decision]]:
+    """Each of the annotator's own, with the inferred ones that follow it on the same span."""
+    groups: list[list[Decision]] = []
+    follows = False
+    for made in decisions:
+        if made.state in (YES, NO):
+            groups.append([made])
+            follows = True
+        elif follows := follows and made.kind != CHAIN and made[3:] == groups[-1][0][3:]:
+            groups[-1].append(made)
+    return groups
 
 
 def _as_answer(made: Decision) -> Answer:

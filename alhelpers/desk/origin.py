@@ -12,7 +12,7 @@ from pathlib import Path
 from alhelpers.corpus.annotations import read_annotations
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import read_saves
-from alhelpers.corpus.sections import SUGGESTED, WORKING_COPY, find_profiles
+from alhelpers.corpus.sections import SUGGESTED, VISITED, WORKING_COPY, find_profiles
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.support import paths
 from alhelpers.support.errors import AlhelpersError
@@ -58,9 +58,13 @@ class Origin:
         with replacing(copy / WORKING_COPY) as draft:
             draft.write_text(json.dumps({"format": FORMAT} | asdict(self)))
 
+    def sources(self, copy: Path) -> list[Path]:
+        """Where the source may be. A project that was moved or copied whole has its own."""
+        return [(copy / name).resolve() for name in self.source[::-1]]
+
     def places(self, copy: Path) -> list[Path]:
-        """Where the source still is. A project that was moved or copied whole has its own."""
-        return [p for name in self.source[::-1] if (p := (copy / name).resolve()).is_dir()]
+        """Where the source still is."""
+        return [place for place in self.sources(copy) if place.is_dir()]
 
     def is_of(self, source: Path, copy: Path) -> bool:
         """A source that has been moved, or was never noted, is known by its sentences.
@@ -84,7 +88,8 @@ class Origin:
             return "its sentences differ"
         if self.parses not in ("", _parses(profiles)) and not copy.forests:
             return "it was parsed again"
-        by_key = {key(p, copy.profiles.values()): p for p in copy.profiles.values()}
+        own = [p for p in copy.profiles.values() if p.path.parent.name != VISITED]
+        by_key = {key(p, own): p for p in own}
         changed = 0
         for profile in profiles:
             if (section := key(profile, profiles)) not in by_key:
@@ -123,16 +128,18 @@ def suggested_from(profile: Path) -> Path | None:
     return None
 
 
+def panel_copies() -> dict[Path, list[Path]]:
+    """The working copies that the panel's notebook has made, each with where its source is."""
+    marks = sorted((paths.project_root() / COPIES).glob(f"[!.]*/{WORKING_COPY}"))
+    return {mark.parent.resolve(): Origin.read(mark.parent).sources(mark.parent) for mark in marks}
+
+
 def copies_of_batch(profile: Path) -> list[Path]:
     """The panel's working copies of a suggested profile, and of the batches before it there."""
-    marks = (paths.project_root() / COPIES).glob(f"[!.]*/{WORKING_COPY}")
     return [
-        mark.parent.resolve()
-        for mark in marks
-        if any(
-            _batch(place) and place.is_relative_to(profile)
-            for place in Origin.read(mark.parent).places(mark.parent)
-        )
+        copy
+        for copy, sources in panel_copies().items()
+        if any(_batch(source) and source.is_relative_to(profile) for source in sources)
     ]
 
 

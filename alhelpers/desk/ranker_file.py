@@ -17,7 +17,7 @@ from alhelpers.encoder.projection import Projection
 from alhelpers.forests.lexical import VIEWS
 from alhelpers.forests.sites import BY_SITE
 from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.files import replacing
+from alhelpers.support.files import check_own, replacing
 
 FORMAT = 5
 _KEYS: dict[str, Any] = {
@@ -41,8 +41,17 @@ def write(fields: Mapping[str, Any], from_forests: bool, file: Path) -> None:
         stored["encoder"] = _as_stored(fields["encoder"])
     if fields["experts"]:
         stored["experts"] = fields["experts"]
+    check_replaceable(file)
     with replacing(file) as draft:
         draft.write_bytes(gzip.compress(json.dumps(stored).encode(), compresslevel=3, mtime=0))
+
+
+def check_replaceable(file: Path) -> None:
+    """A ranker may take another ranker's place, and nothing else's."""
+    try:
+        read(file)
+    except AlhelpersError:
+        check_own(file)
 
 
 def read(file: str | Path) -> dict[str, Any]:

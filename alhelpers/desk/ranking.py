@@ -23,7 +23,7 @@ def ranking(corpus: Corpus, beliefs: Mapping[int, Belief], power: float) -> pd.D
         log_ps = beliefs[label].log_p_of(parses).tolist() if label in beliefs else [0.0]
         for place, (parse, log_p) in enumerate(zip(parses, log_ps, strict=True)):
             if isinstance(parse, Unlisted):
-                rows.append((label, place, log_p, as_udf(parse.tree)))
+                rows.append((label, place, log_p, as_udf(parse.tree, corpus.spelling)))
             else:
                 rows.append((label, rivals.ids[parse], log_p, ""))
     parses_of = pd.DataFrame(rows, columns=["item", "result", "log_p", "derivation"])

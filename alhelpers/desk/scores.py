@@ -1,16 +1,17 @@
 """A ranking, written down: as a CSV file, and in the `score` table of a copy of the profile."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
+from delphin import tsdb
 
-from alhelpers.corpus import Corpus, trees, writing
-from alhelpers.corpus.annotations import read_annotations
+from alhelpers.corpus import Corpus, saves, trees, writing
 from alhelpers.corpus.forests import stream_forests
-from alhelpers.corpus.inventory import MAX_PARSES
-from alhelpers.corpus.parses import preferred_derivations
-from alhelpers.corpus.profile import Profile
+from alhelpers.corpus.inventory import LEARNER, MAX_PARSES
+from alhelpers.corpus.profile import Profile, declare, unescape
 from alhelpers.corpus.sections import OUTPUT
 from alhelpers.corpus.treebank import Treebank
 from alhelpers.support.files import replacing, write_csv
@@ -32,61 +33,65 @@ def _write_profiles(treebank: Treebank, ranking: pd.DataFrame, out: Path) -> Non
     profiles = treebank.profiles.values()
     rows = ranking.merge(treebank.items[["section", "id", "parse_id"]])
     for profile in profiles:
-        path = writing.place(out, profile, profiles)
-        plain = {"score": writing.declare(_SCORE)}
-        if profile.name in treebank.forests:
-            plain |= {t: writing.SCHEMA[t] for t in ("result", "preference", "parse")}
-        schema = writing.copy_profile(profile, path, plain)
-        scores = _scores(rows[rows["section"] == profile.name])
-        writing.write_tables(path, {"score": scores}, schema)
-        if profile.name in treebank.forests:
-            _unpack(profile, Profile(path, profile.name), rows[rows["section"] == profile.name])
+        path, forest = writing.place(out, profile, profiles), profile.name in treebank.forests
+        copy = saves.copy_for_saving(profile, forest, path, score=declare(_SCORE))
+        ranked = rows[rows["section"] == profile.name]
+        if forest:
+            _list_trees(copy, ranked)
+        earlier = saves.records(copy, "score")
+        number = 1 + max([0, *(saves.number(record, "score-id") for record in earlier)])
+        new = (saves.as_record(row, copy.schema["score"]) for row in _scores(ranked, number))
+        saves.rewrite(copy, "score", [*earlier, *new])
 
 
-def _scores(rows: pd.DataFrame) -> Iterator[writing.Row]:
+def _scores(rows: pd.DataFrame, number: int) -> Iterator[writing.Row]:
     for row in rows.itertuples():
-        key = {"parse-id": row.parse_id, "result-id": row.result, "score-id": 1}
-        yield key | {"learner": "alhelpers", "rank": row.rank, "score": f"{row.score:.6f}"}
+        key = {"parse-id": row.parse_id, "result-id": row.result, "score-id": number}
+        yield key | {"learner": LEARNER, "rank": row.rank, "score": f"{row.score:.6f}"}
 
 
-def _unpack(source: Profile, copy: Profile, ranked: pd.DataFrame) -> None:
-    """A score belongs to a result. So the copy lists a forest's ranked trees, in its place."""
-    annotations = read_annotations(source)
-    preferred = preferred_derivations(source, annotations)
-    stored = {}
-    if source.has("result"):
-        rows = source.rows("result", "parse-id", "result-id", "derivation")
-        stored = {(parse_id, result): text for parse_id, result, text in rows}
-    results: list[writing.Row] = []
-    readings, places = {}, {}
-    for parse_id, forest in stream_forests(source):
+def _list_trees(copy: Profile, ranked: pd.DataFrame) -> None:
+    """A score belongs to a result. So a forest's ranked trees join those that are stored already.
+
+    Those keep their records, under the numbers that the ranking gives them.
+    """
+    stored = defaultdict(list)
+    for record in saves.records(copy, "result"):
+        stored[saves.number(record, "parse-id")].append(record)
+    results, numbers, by_parse = list[saves.Record](), {}, dict(list(ranked.groupby("parse_id")))
+    for parse_id, forest in stream_forests(copy, by_parse):
         if forest.count <= MAX_PARSES:
             texts = forest.derivations(tokens=True)
         else:
-            best = (
-                ranked[ranked["parse_id"] == parse_id].sort_values("result").get("derivation", ())
-            )
+            best = by_parse[parse_id].sort_values("result")["derivation"]
             texts = [forest.find(trees.read_derivation(text), tokens=True) for text in best]
-        if parse_id in preferred:
-            place = trees.find(preferred[parse_id], list(map(trees.read_derivation, texts)))
-            places[parse_id] = len(texts) if place is None else place
-            if place is None:
-                texts.append(stored[parse_id, annotations[parse_id].preferred[0]])
-        readings[parse_id] = min(max(forest.count, len(texts)), 2**31 - 1)
+        records = [{"derivation": tsdb.escape(text)} for text in texts]
+        for old, place in _places(stored.pop(parse_id, []), texts):
+            numbers[old["parse-id"], old["result-id"]] = str(place)
+            records[place : place + 1] = [old]
         results += (
-            {"parse-id": parse_id, "result-id": k, "derivation": text}
-            for k, text in enumerate(texts)
+            r | {"parse-id": str(parse_id), "result-id": str(k)} for k, r in enumerate(records)
         )
-    for file in copy.file("edge"), copy.file("result"):
-        file.unlink()
-    writing.write_tables(copy.path, {"result": results, "edge": []}, copy.schema)
-    _set(copy, "parse", "readings", readings)
-    _set(copy, "preference", "result-id", places)
+    saves.rewrite(copy, "result", results + [record for rest in stored.values() for record in rest])
+    for table in "preference", "score":
+        renumbered = [
+            r | {"result-id": numbers.get((r["parse-id"], r["result-id"]), r["result-id"])}
+            for r in saves.records(copy, table)
+        ]
+        saves.rewrite(copy, table, renumbered)
 
 
-def _set(profile: Profile, table: str, column: str, values: dict[int, int]) -> None:
-    key, place = map(profile.columns(table).index, ("parse-id", column))
-    records = [fields for _, fields in profile.records(table)]
-    for fields in records:
-        fields[place] = str(values.get(int(fields[key] or -1), fields[place]))
-    writing.write_records(profile.path / table, records)
+def _places(stored: list[saves.Record], texts: list[str]) -> Iterator[tuple[saves.Record, int]]:
+    """Each record's place among the `texts`, or else after them."""
+    derivations = list(map(trees.read_derivation, texts)) if stored else []
+    place_of, taken, spare = (
+        {tree: k for k, tree in enumerate(derivations)},
+        set(),
+        count(len(texts)),
+    )
+    for record in stored:
+        tree = trees.read_derivation(unescape(record["derivation"]))
+        place = place_of[tree] if tree in place_of else trees.find(tree, derivations)
+        place = next(spare) if place is None or place in taken else place
+        taken.add(place)
+        yield record, place

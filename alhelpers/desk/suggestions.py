@@ -12,13 +12,14 @@ from alhelpers.beyond import stopping
 from alhelpers.beyond.benefit import thrift
 from alhelpers.beyond.forecast import Forecast, check_target
 from alhelpers.beyond.guard import FEW, guarded
-from alhelpers.corpus import Corpus, Treebank, demo, saves, writing
+from alhelpers.corpus import Corpus, Treebank, demo, writing
 from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import SUGGESTED
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
+from alhelpers.desk.workcopy import copy_from
 from alhelpers.encoder.pretrained import usual
 from alhelpers.models import VARIANCE, Model
 from alhelpers.packed.extraction import FeatureSets
@@ -30,7 +31,7 @@ from alhelpers.study.recipe import Recipe
 from alhelpers.study.study import method_named
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.estimate import Estimate
-from alhelpers.support.files import replacing, scratch_in, write_csv
+from alhelpers.support.files import check_own, replacing, replacing_own, scratch_in, write_csv
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
 _BY_DOUBT = re.compile("us-|lbp-|qbc|kl-mean")
@@ -88,28 +89,40 @@ class Suggestions:
     def write(self, out: str | Path) -> None:
         """Write `suggestions.csv`, and for a treebank `profile`, which holds those items alone."""
         out, table = Path(out).expanduser(), self.table
-        if isinstance(self.treebank, Treebank):
-            self._write_profile(self.treebank, out)
+        check_output(self.treebank, out)
+        if (out / "profile" / SUGGESTED).is_file():
+            # Moved away first, since a half-removed profile would look like one that was worked in.
+            with scratch_in(out) as scratch:
+                (out / "profile").rename(scratch / "old")
+        if isinstance(self.treebank, Treebank) and len(table):
+            self._write_profile(self.treebank, out / "profile")
             table = table.round({"expected_decisions": 1})
-        # Without the byte-order mark, Excel does not read the text as UTF-8.
-        write_csv(table, out / "suggestions.csv", "utf-8-sig")
+        with replacing_own(out / "suggestions.csv") as draft:
+            write_csv(table, draft, "utf-8-sig")  # or Excel would not read it as UTF-8
 
-    def _write_profile(self, treebank: Treebank, out: Path) -> None:
-        profiles = treebank.profiles
-        treebank.check_outside(out / "profile")
-        if out.resolve() == self.treebank.path:
-            raise AlhelpersError(
-                f"{out}: the output would become part of the corpus. Give another."
-            )
-        _clear(out / "profile")
-        if len(self.table):
-            with replacing(out / "profile") as draft:
-                for section, rows in self.table.groupby("section"):
-                    profile = profiles[str(section)]
-                    place = writing.place(draft, profile, profiles.values())
-                    saves.copy_items(profile, set(rows["id"]), place)
-                (draft / SUGGESTED).write_text(_digest(draft))
-                (draft / CORPUS).write_bytes(bytes(self.treebank.path))
+    def _write_profile(self, treebank: Treebank, folder: Path) -> None:
+        with replacing(folder) as draft:
+            for section, rows in self.table.groupby("section"):
+                profile = treebank.profiles[str(section)]
+                place = writing.place(draft, profile, treebank.profiles.values())
+                copy_from(treebank, profile, set(rows["id"]), place)
+            (draft / SUGGESTED).write_text(_digest(draft))
+            (draft / CORPUS).write_bytes(bytes(treebank.path))
+
+
+def check_output(corpus: Corpus, out: Path) -> None:
+    """Refuse a folder in which the next suggestions would replace anybody's work."""
+    profile, stamp = out / "profile", out / "profile" / SUGGESTED
+    corpus.check_outside(profile)
+    if out.resolve() == corpus.path:
+        raise AlhelpersError(f"{out}: the output would become part of the corpus. Give another.")
+    in_the_way = stamp.is_file() or (profile.exists() and isinstance(corpus, Treebank))
+    if in_the_way and not (stamp.is_file() and stamp.read_text() == _digest(profile)):
+        raise AlhelpersError(
+            f"{profile}: it has changed since it was suggested, and may hold annotations. "
+            "Move it, or give another OUT."
+        )
+    check_own(out / "suggestions.csv")
 
 
 def suggest(
@@ -129,7 +142,7 @@ def suggest(
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
     With a `target` accuracy in percent, also forecast the decisions that it will take. The
-    `guard` is `selection.guarded`. By default it is on for the paper's methods that go by doubt.
+    `guard` keeps some with few parses. It is on by default for the paper's methods of doubt.
     `feature_sets`, `encoder`, `models`, `variance` and `weights` are as `Study` takes them.
     """
     if target is not None:
@@ -163,18 +176,3 @@ def suggest(
 def _digest(folder: Path) -> str:
     files = sorted(f for f in folder.rglob("*") if f.is_file() and not f.name.startswith("."))
     return str(joblib.hash([(str(f.relative_to(folder)), f.read_bytes()) for f in files]))
-
-
-def _clear(profile: Path) -> None:
-    """Remove the last suggestions, unless someone has worked in them since."""
-    if not profile.exists():
-        return
-    stamp = profile / SUGGESTED
-    if not stamp.is_file() or stamp.read_text() != _digest(profile):
-        raise AlhelpersError(
-            f"{profile}: it has changed since it was suggested, and may hold annotations. "
-            "Move it, or give another OUT."
-        )
-    # Moved away first, since a half-removed profile would look like one that was worked in.
-    with scratch_in(profile.parent) as scratch:
-        profile.rename(scratch / "old")

@@ -42,7 +42,8 @@ class TreeSet:
         self.parses: list[Parse] = []
         self.paths: dict[tuple[int, ...], int] = {}  # the hyperedges of each, and its number
         self.analyses: list[dict[Span, int]] = []  # of each
-        self._sites: list[np.ndarray] = []
+        self.ruled_out: list[int] = []  # trees that are no parses
+        self._edges: list[list[int]] = []
         rows, self.analysis_of = np.unique(forest.spans[:, :3], axis=0, return_inverse=True)
         self._span_of = [(start, end) for _, start, end in rows.tolist()]
         self.chains: dict[Span, dict[int, Chain]] = {span: {} for span in sorted(self._span_of)}
@@ -79,9 +80,17 @@ class TreeSet:
         if path not in self.paths:
             self.paths[path] = number = len(self.paths)
             self.parses.append(parse or Parse.of(self.forest.tree(path), number))
-            self._sites.append(sites := self.forest.site[list(path)])
+            self._edges.append(list(path))
+            sites = self.forest.site[list(path)]
             self.analyses.append({self._span_of[k]: k for k in self.analysis_of[sites].tolist()})
         return self.paths[path]
+
+    def rule_out(self, number: int) -> None:
+        self.ruled_out.append(number)
+        self._remainder.cache_clear()
+
+    def score(self, number: int) -> float:
+        return float(self.scores[self._edges[number]].sum())
 
     def holds(self, number: int, discriminant: Discriminant) -> bool:
         return discriminant in self.has.get(self.analyses[number].get(discriminant[:2], -1), ())
@@ -91,7 +100,7 @@ class TreeSet:
         return np.all([np.ones(len(self.forest.spans), bool), *kept], axis=0)
 
     def is_kept(self, number: int, allowed: np.ndarray) -> bool:
-        return bool(allowed[self._sites[number]].all())
+        return bool(allowed[self.forest.site[self._edges[number]]].all())
 
     def any_left(self, allowed: np.ndarray) -> bool:
         graph, site = self.forest.coarse
@@ -125,7 +134,10 @@ def _needed(derivations: list[Tree]) -> set[Discriminant]:
 
 
 class Remainder:
-    """The trees that have only some sites. It costs two passes of inside and outside."""
+    """The trees that have only some sites. It costs two passes of inside and outside.
+
+    Those that were ruled out are taken off, unless it has no others. Then it is `hopeless`.
+    """
 
     def __init__(self, trees: TreeSet, key: bytes):
         self.trees, self.key, forest = trees, key, trees.forest
@@ -133,23 +145,52 @@ class Remainder:
         self.count, shares = inference.count_trees(coarse, allowed[site])
         share = np.bincount(site, inference.outside(coarse, shares), len(allowed))
         scores = np.where(allowed[forest.site], trees.scores, -np.inf)
-        p = np.bincount(forest.site, inference.marginals(forest.graph, scores)[1], len(allowed))
+        (self._log_z,), marginals = inference.marginals(forest.graph, scores)
+        p = np.bincount(forest.site, marginals, len(allowed))
         self._is_live = share > 0  # by site
-        self._share, self._p = (np.bincount(trees.analysis_of, x).tolist() for x in (share, p))
+        share, p = (np.bincount(trees.analysis_of, x) for x in (share, p))
+        gone = [number for number in trees.ruled_out if trees.is_kept(number, allowed)]
+        self.hopeless = len(gone) == self.count
+        self._gone = set() if self.hopeless else set(gone)
+        for number in self._gone:
+            share, p = self._without(number, share, p)
+        self._share, self._p = share.tolist(), p.tolist()
+        self._options: dict[bytes, list[tuple[Span, list[Option]]]] = {}
         self._best: list[int] = []
         self._more: Iterator = inference.best_first(forest.graph, scores)
         if forest.listed:  # all have been met, so there is nothing to search for
             order = np.argsort(-scores[forest.graph.edges_of(-2)], kind="stable").tolist()
-            self._best, self._more = [k for k in order if trees.is_kept(k, allowed)], iter(())
+            kept = [k for k in order if trees.is_kept(k, allowed) and k not in self._gone]
+            self._best, self._more = kept, iter(())
 
     def best(self, least: int) -> list[int]:
         """The numbers of its best trees: at least so many, if it has them."""
-        more = islice(self._more, max(least - len(self._best), 0))
-        self._best += (self.trees.meet(path) for _, path in more)
+        met = (self.trees.meet(path) for _, path in self._more)
+        more = (number for number in met if number not in self._gone)
+        self._best += islice(more, max(least - len(self._best), 0))
         return self._best
 
-    def options(self, among: np.ndarray) -> Iterator[tuple[Span, list[Option]]]:
+    def probability(self, number: int) -> float:
+        return min(float(np.exp(self.trees.score(number) - self._log_z)), 1.0)
+
+    def options(self, among: np.ndarray) -> list[tuple[Span, list[Option]]]:
         """Each span that has open discriminants, with its options, the likeliest first."""
+        if (key := among.tobytes()) not in self._options:  # a view asks several times
+            self._options = {key: list(self._find_options(among))}
+        return self._options[key]
+
+    def _without(
+        self, number: int, share: np.ndarray, p: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each analysis's share of the trees and its probability, once one tree is gone."""
+        has, own = np.zeros(len(share)), min(self.probability(number), 1 - _ROUNDING)
+        has[list(self.trees.analyses[number].values())] = 1
+        counts = share * float(self.count) - has
+        self.count, self._log_z = self.count - 1, self._log_z + np.log1p(-own)
+        share = np.where(counts < 0.5, 0, counts) / float(self.count)
+        return share, np.clip((p - own * has) / (1 - own), 0, 1)
+
+    def _find_options(self, among: np.ndarray) -> Iterator[tuple[Span, list[Option]]]:
         trees, nothing = self.trees, frozenset[Discriminant]()
         for span in trees.chains:
             if not (differing := self._differing(span)):

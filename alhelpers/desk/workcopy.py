@@ -2,9 +2,8 @@
 
 import getpass
 import json
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,18 @@ from filelock import FileLock, Timeout
 
 from alhelpers.corpus import saves, writing
 from alhelpers.corpus.annotations import REJECTED
-from alhelpers.corpus.discriminants import confirmations, for_fftb
 from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.grammar import Grammar
+from alhelpers.corpus.parses import Parse, Result
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import OPEN, TABLES, Save
-from alhelpers.corpus.sections import WORKING_COPY
-from alhelpers.corpus.treebank import read_treebank
-from alhelpers.corpus.trees import Tree, read_derivation
+from alhelpers.corpus.sections import VISITED, WORKING_COPY, find_profiles, named
+from alhelpers.corpus.treebank import Treebank, of_profiles, read_treebank
+from alhelpers.corpus.trees import shape
 from alhelpers.corpus.writing import Row
 from alhelpers.desk.origin import Origin
 from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.files import replacing
+from alhelpers.support.files import replacing, scratch_in
 
 LOG = "log.jsonl"
 
@@ -36,11 +35,13 @@ class WorkingCopy:
     anything has.
     """
 
-    def __init__(self, source: str | Path, path: str | Path, grammar: str | Grammar = ""):
+    def __init__(self, source: str | Path, path: str | Path, grammar: Grammar | None = None):
         self.path, source = (Path(p).expanduser().resolve() for p in (path, source))
         new = not (self.path / WORKING_COPY).is_file()
         if new:
-            _create(source, self.path)
+            treebank = read_treebank(source, grammar or "")
+            treebank.check_new(self.path)
+            _create(treebank, self.path)
         origin = Origin.read(self.path)
         if source != self.path and not origin.is_of(source, self.path):
             if source in origin.places(self.path):
@@ -63,7 +64,8 @@ class WorkingCopy:
                 "shut down its kernel."
             ) from None
         try:
-            self.treebank = read_treebank(self.path, grammar).uncapped
+            self._grammar = grammar
+            self._read()
             self.source: Path | None = source
             if source == self.path:
                 places = origin.places(self.path)
@@ -87,63 +89,66 @@ class WorkingCopy:
         self,
         section: str,
         parse_id: int,
-        result_id: int,
+        result: Result,
         decisions: Sequence[Row],
         started: datetime | None = None,
-        tree: Tree | None = None,
+        comment: str = "",
     ) -> None:
-        """Record that the annotator accepted a parse. In a large forest, that is the `tree`."""
-        rows = {"tree": [{"t-active": 1}], "preference": [{"result-id": result_id}]}
+        """Record that the annotator accepted a parse. Only a forest needs more than its id."""
+        stored = []
         if section in self.treebank.forests:
-            ((_, forest),) = stream_forests(self.treebank.profiles[section], {parse_id})
-            if tree:
-                written = forest.find(tree, tokens=True)
-                decisions = [*decisions, *confirmations(tree)]
-            else:
-                typed = forest.derivations(types=self.treebank.types.get(section))
-                decisions = for_fftb(decisions, list(map(read_derivation, typed)), result_id)
-                written = forest.derivations(tokens=True)[result_id]
-            chosen: Any = {"result-id": 0, "derivation": written}
-            rows |= {"preference": [chosen], "result": [chosen]}
-        self.put(section, parse_id, self._signed(section, started, decision=decisions, **rows))
+            stored = [self._stored(section, parse_id, result)]
+        preference = [{"result-id": int(stored[0]["result-id"]) if stored else result.id}]
+        tree = [{"t-active": 1, "t-comment": comment}]
+        save = self._signed(section, started, tree=tree, decision=decisions, preference=preference)
+        self.put(section, parse_id, save._replace(result=stored))
 
     def reject(
-        self, section: str, parse_id: int, decisions: Sequence[Row], started: datetime | None = None
+        self,
+        section: str,
+        parse_id: int,
+        decisions: Sequence[Row],
+        started: datetime | None = None,
+        comment: str = "",
     ) -> None:
-        save = self._signed(section, started, tree=[{"t-active": REJECTED}], decision=decisions)
-        self.put(section, parse_id, save)
+        tree = [{"t-active": REJECTED, "t-comment": comment}]
+        self.put(section, parse_id, self._signed(section, started, tree=tree, decision=decisions))
 
     def put(self, section: str, parse_id: int, save: Save) -> None:
         """Add a new `t-version`, as classic [incr tsdb()] does. Earlier ones stay.
 
         In a forest the sentence's rows are replaced, as FFTB does, which knows of no versions.
         """
-        if self.closed:
-            raise AlhelpersError(f"{self.path}: this working copy was closed. Open it again.")
-        profile, forest = self.treebank.profiles[section], section in self.treebank.forests
-        highest = saves.highest_versions(profile, {parse_id})[parse_id]
-        version = 1 if forest else highest + 1
-        save = save.at(parse_id, version)
-        # Three files cannot change at once. So the version says "not annotated" until the last
-        # step, and a kill between any two steps leaves a whole profile.
-        steps = [("tree", OPEN.at(parse_id, version).tree), ("decision", save.decision)]
-        steps += [("preference", save.preference), ("tree", save.tree)]
-        if forest:
-            saves.keep_replaced(profile, {parse_id: [self.latest(section, parse_id)]})
-            # Until the old preference has gone, `tree` must keep a record of its version.
-            withdrawn = ("tree", OPEN.at(parse_id, max(highest, 1)).tree)
-            steps[:1] = [withdrawn, ("preference", []), steps[0], ("result", save.result)]
+        self._check_open()
+        profile, files = self.treebank.profiles[section], {}
+        if section in self.treebank.forests:
             before = {table: _without(profile, table, parse_id) for table in Save._fields}
+            version, readings = 1, saves.with_readings(profile, {parse_id: save})
+            files["parse"] = _lines(saves.as_fields(readings, profile.schema["parse"]))
+            if replaced := saves.with_replaced(
+                profile, {parse_id: [self.latest(section, parse_id)]}
+            ):
+                files[saves.REPLACED] = replaced
         else:
-            before = {table: (profile.path / table).read_bytes() for table in TABLES}
-        # All drafts are written before any takes its place, so a full disk changes nothing.
-        with ExitStack() as drafts:
-            for table, records in reversed(steps):
-                with drafts.enter_context(replacing(profile.path / table)).open("wb") as stream:
-                    stream.write(before[table])
-                    stream.write(_lines(saves.as_fields(records, profile.schema[table])))
-                    stream.flush()
-                    os.fsync(stream.fileno())
+            before = {table: profile.file(table).read_bytes() for table in TABLES}
+            version = saves.highest_versions(profile, {parse_id})[parse_id] + 1
+        for table, content in before.items():
+            records = getattr(save.at(parse_id, version), table)
+            files[table] = content + _lines(saves.as_fields(records, profile.schema[table]))
+        writing.write_together(profile.path, files)
+
+    def visit(self, corpus: Treebank, label: int) -> str:
+        """Take in an item of a batch's corpus, as a copy of its own. Returns its section."""
+        self._check_open()
+        section, item = corpus.items.loc[label, ["section", "id"]]
+        path = self.path / VISITED / f"{section}-{item}"
+        with scratch_in(self.path) as scratch:
+            copy_from(corpus, corpus.profiles[section], {item}, scratch / "item")
+            _create(
+                replace(of_profiles(scratch, named([scratch / "item"])), path=corpus.path), path
+            )
+        self._read()
+        return path.name
 
     def log(self, rows: Iterable[Mapping[str, Any]]) -> None:
         with (self.path / LOG).open("a", encoding="utf-8") as stream:
@@ -151,6 +156,30 @@ class WorkingCopy:
 
     def close(self) -> None:
         self._lock.release()
+
+    def _read(self) -> None:
+        profiles = find_profiles(self.path, copies=True)
+        for profile in profiles:
+            writing.finish_writing(profile.path)
+        self.treebank = of_profiles(self.path, profiles, self._grammar).uncapped
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise AlhelpersError(f"{self.path}: this working copy was closed. Open it again.")
+
+    def _stored(self, section: str, parse_id: int, result: Result) -> saves.Record:
+        """With no MRS from ACE, a tree that is saved already keeps the one that it has."""
+        if not result.mrs:
+            tree, before = Parse(result).derivation, self.latest(section, parse_id)
+            for record, parse in zip(before.result, before.parses, strict=True):
+                old = parse.derivation
+                same = shape(old) == shape(tree) and (old.start >= 0 or old.label == tree.label)
+                if same and parse.result.mrs:
+                    return record
+            if result.derivation == Parse.of(tree).result.derivation:  # it lacks its tokens
+                ((_, forest),) = stream_forests(self.treebank.profiles[section], {parse_id})
+                result = Result.of(forest.find(tree, tokens=True))
+        return saves.as_result(result)
 
     def _signed(self, section: str, started: datetime | None, **rows: Sequence[Row]) -> Save:
         schema, now = self.treebank.profiles[section].schema, datetime.now()
@@ -185,9 +214,14 @@ def _without(profile: Profile, table: str, parse_id: int) -> bytes:
     )
 
 
-def _create(source: Path, path: Path) -> None:
-    treebank = read_treebank(source)
-    treebank.check_new(path)
+def copy_from(treebank: Treebank, profile: Profile, ids: set[int], path: Path) -> None:
+    """Write a profile with some items of a section, and the lexical types that it was given."""
+    saves.copy_items(profile, ids, path)
+    if types := treebank.types.get(profile.name):
+        writing.write_types(path, types)
+
+
+def _create(treebank: Treebank, path: Path) -> None:
     profiles = treebank.profiles.values()
     with replacing(path) as draft:
         for profile in profiles:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -16,6 +16,7 @@ from tqdm import tqdm
 from alhelpers.support import cache
 from alhelpers.support.cache import cached_all
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.files import digest_of
 
 DEFAULT = "FacebookAI/xlm-roberta-base"
 NONE = "none"
@@ -35,16 +36,8 @@ def is_wanted(encoder: object) -> bool:
 
 
 def usual() -> str:
-    """What `suggest` and the panel take unasked: the default, if that needs no download."""
-    if chosen := os.environ.get("ALHELPERS_ENCODER"):
-        return chosen
-    if not is_installed():
-        return NONE
-    from huggingface_hub import try_to_load_from_cache
-
-    return (
-        DEFAULT if isinstance(try_to_load_from_cache(DEFAULT, "model.safetensors"), str) else NONE
-    )
+    """What `suggest` and the panel take unasked."""
+    return os.environ.get("ALHELPERS_ENCODER") or NONE
 
 
 @dataclass(frozen=True)
@@ -128,31 +121,44 @@ class Encoder:
                 )
                 sums[text] += inside @ vectors[: len(spans)]
                 counts[text] += inside.sum(axis=1, keepdims=True)
+        for (text, characters), vectors in zip(texts, sums, strict=True):
+            for (start, end), vector in zip(characters, vectors, strict=True):
+                has_vector = vector.any() and np.isfinite(vector).all()
+                if not has_vector and any(map(str.isalnum, text[start:end])):
+                    raise AlhelpersError(
+                        f"{self.name}: it gave no vector for {text[start:end]!r:.40}, so its "
+                        "tokenizer is at fault. Run `make encoder` for a version that works."
+                    )
         return [
             (s / np.maximum(n, 1)).astype(np.float16) for s, n in zip(sums, counts, strict=True)
         ]
 
 
 def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(file for file in folder.glob("[!.]*") if file.is_file()):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()[:40]
+    files = sorted(file for file in folder.glob("[!.]*") if file.is_file())
+    return hashlib.sha256(bytes.fromhex("".join(map(digest_of, files)))).hexdigest()[:40]
 
 
 def _commit(name: str, revision: str) -> str:
-    """With no network, the hub's client answers from its own cache."""
     from huggingface_hub import hf_hub_download
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it would log each retry
     try:
-        return Path(hf_hub_download(name, "config.json", revision=revision or None)).parent.name
+        file = _here_or_fetched(hf_hub_download, name, "config.json", revision=revision or None)
+        return Path(file).parent.name
     except Exception:  # of many kinds, which differ between its releases
         raise AlhelpersError(
             f"{name}: this is no folder, and the Hugging Face hub has no such model or cannot be "
             "reached. Check the name, or give a folder that holds the model."
         ) from None
+
+
+def _here_or_fetched(load: Callable, *arguments: Any, **options: Any) -> Any:
+    """The hub is asked only for what this machine lacks."""
+    try:
+        return load(*arguments, local_files_only=True, **options)
+    except OSError:
+        return load(*arguments, **options)
 
 
 @lru_cache(1)
@@ -163,20 +169,32 @@ def _load(encoder: Encoder) -> tuple[Any, Any, slice]:
 
     transformers.logging.set_verbosity_error()  # it would list the layers that are left out
     transformers.logging.disable_progress_bar()
-    name, at = encoder.name, {} if Path(encoder.name).is_dir() else {"revision": encoder.revision}
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, **at)
+    name = encoder.name
+    options = {"trust_remote_code": False} | (
+        {} if Path(name).is_dir() else {"revision": encoder.revision}
+    )
+
+    def load(local_files_only: bool = False) -> tuple[Any, Any, Any, slice]:
+        given = options | {"local_files_only": local_files_only}
+        config = transformers.AutoConfig.from_pretrained(name, **given)
         first, last = (max(1, round(share * config.num_hidden_layers)) for share in _LAYERS)
         config.num_hidden_layers = last
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **at)
-        load = transformers.AutoModel.from_pretrained
-        model, report = load(name, config=config, output_loading_info=True, **at)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **given)
+        if 2 * len(tokenizer) < config.vocab_size:  # with no files, it makes an empty one
+            raise OSError("it has no tokenizer, or that of another model")
+        model, report = transformers.AutoModel.from_pretrained(
+            name, config=config, output_loading_info=True, **given
+        )
+        return tokenizer, model, report, slice(first, last + 1)
+
+    try:
+        tokenizer, model, report, layers = _here_or_fetched(load)
         if absent := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it has no weights for {absent[0]}")  # which would be left random
     except Exception as error:  # each of the libraries below it has its own
         cause = str(error).strip().partition("\n")[0]
         raise AlhelpersError(f"{name}: cannot load an encoder from this ({cause})") from None
-    if config.is_encoder_decoder or not tokenizer.is_fast or tokenizer.pad_token is None:
+    if model.config.is_encoder_decoder or not tokenizer.is_fast or tokenizer.pad_token is None:
         raise AlhelpersError(f"{name}: this is no encoder of BERT's kind. Try {DEFAULT}.")
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    return tokenizer, model.to(device).eval(), slice(first, last + 1)
+    return tokenizer, model.to(device, torch.float32).eval(), layers

@@ -10,7 +10,6 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from tqdm import tqdm
 
 from alhelpers.corpus.forests import Forest, Types, stream_forests
 from alhelpers.corpus.parses import Parse, Result
@@ -25,6 +24,7 @@ from alhelpers.support import cache
 from alhelpers.support.cache import cached
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.parallel import parallel_map
+from alhelpers.support.progress import progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,9 @@ class Forests:
         sections = {str(name): rows for name, rows in items.groupby("section")}
         keys = {name: _key(treebank, name, rows, types) for name, rows in sections.items()}
         tasks = ((treebank, rows, types, keys[name]) for name, rows in sections.items())
-        unfolded = tqdm(parallel_map(_section, tasks, jobs), "forests", len(sections), delay=2)
+        unfolded = progress(
+            parallel_map(_section, tasks, jobs), "unfolding", len(sections), "section"
+        )
         index, by_place = numbering(), {}
         for name, (configurations, sentences) in zip(sections, unfolded, strict=True):
             numbers = np.fromiter(map(index.__getitem__, configurations), np.int32)
@@ -64,8 +66,12 @@ class Forests:
         return Local(self.forests, self.key, self.parts, (), counts), Vocabulary.of(names)
 
     def by_site(self, template: Callable) -> Named:
-        rows = (row for forest in self.forests for row in rows_of(forest, template))
-        counts, names = self.remember(template, lambda: tabulate_rows(rows))
+
+        def rows() -> Iterator[Iterable]:
+            for forest in progress(self.forests, template.__name__, unit="forest"):
+                yield from rows_of(forest, template)
+
+        counts, names = self.remember(template, lambda: tabulate_rows(rows()))
         return Local(self.forests, self.key, *self.sites, counts), Vocabulary.of(names)
 
     @cached_property

@@ -69,12 +69,12 @@ class Drawing:
 
     def _outline(self, node: Tree, rows: int) -> _Outline:
         """Sisters are pushed together until they touch in some row."""
-        lengths = (_length(n[2]) * (_BOLD if n in self._named else 1) for n in self._names(node))
+        lengths = (text_width(n[2]) * (_BOLD if n in self._named else 1) for n in self._names(node))
         reach = (_CHARACTER * max(lengths) + _GAP) / 2
         if not node.children:
             half = np.array([reach] + [_GAP / 2] * rows)
             half[: len(self._names(node))] = reach
-            half[-1] = (1.3 * _CHARACTER * _length(node.form) + _GAP) / 2
+            half[-1] = (1.3 * _CHARACTER * text_width(node.form) + _GAP) / 2
             return _Outline(-half, half, [])
         below = [self._outline(child, rows - 1) for child in node.children]
         places = [0.0]
@@ -120,5 +120,6 @@ def _text(x: float, y: float, content: str, attributes: str) -> str:
     return f'<text x="{x:.0f}" y="{y}" {attributes}>{escape(content)}</text>'
 
 
-def _length(text: str) -> int:
+def text_width(text: str) -> int:
+    """In Latin letters."""
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -1,5 +1,6 @@
 """Running one notebook with papermill, in a kernel that can serve many."""
 
+import logging
 import os
 import sys
 import tempfile
@@ -77,6 +78,7 @@ def execute(
     # What outlives a reset is the libraries, which need not be searched for garbage again.
     client.execute("%reset -f\n__import__('gc').freeze()", reply=True, store_history=False)
     client.stop_channels()
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # a dead kernel is reported below
     try:
         papermill.execute_notebook(
             content,

@@ -14,6 +14,7 @@ from alhelpers.study import statistics
 from alhelpers.study.recipe import all_features
 from alhelpers.study.runs import run_all
 from alhelpers.support.arithmetic import exps
+from alhelpers.support.calibration import calibrated
 from alhelpers.support.estimate import Estimate
 from alhelpers.support.gold import count_right, places
 
@@ -61,6 +62,7 @@ class Judged(NamedTuple):
 
     parses: list  # every place in a list. Of a large forest, the preferred tree and the best
     p: np.ndarray
+    tempered: np.ndarray  # the same under half the power, which favours near misses
 
 
 def held_out(data: Dataset, fold: int) -> dict[int, Judged]:
@@ -68,8 +70,10 @@ def held_out(data: Dataset, fold: int) -> dict[int, Judged]:
     held = data.folds(0) == fold
     rows, others = np.flatnonzero(held), np.flatnonzero(~held)
     ensemble, judged = data.ensemble(Protocol()).learn(others, data.gold[others]), {}
-    for row, belief in zip(rows.tolist(), believe(ensemble, rows).each(), strict=True):
+    power = calibrated(ensemble.weights.values())
+    beliefs = (believe(ensemble, rows, each).each() for each in (power, power / 2))
+    for row, belief, tempered in zip(rows.tolist(), *beliefs, strict=True):
         parses = belief.leading(1)
         parses = [*(gold for gold in places(data.gold[row]) if gold not in parses), *parses]
-        judged[row] = Judged(parses, exps(belief.log_p_of(parses)))
+        judged[row] = Judged(parses, *(exps(b.log_p_of(parses)) for b in (belief, tempered)))
     return judged

@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import errno
+import hashlib
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
+from alhelpers.support.errors import AlhelpersError
+
 FULL = "The disk is full. Free some space, and run the same command again"
 _DRAFT = ".draft-"
 
@@ -18,6 +21,7 @@ _DRAFT = ".draft-"
 @contextmanager
 def scratch_in(parent: Path) -> Iterator[Path]:
     """A hidden folder for a while. Those that killed processes left there are removed."""
+    parent.mkdir(parents=True, exist_ok=True)
     for left in parent.glob(f"{_DRAFT}*/"):
         with suppress(OSError), _owning(left):  # a live process still holds its lock
             pass
@@ -41,7 +45,6 @@ def _owning(scratch: Path) -> Iterator[Path]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write. It replaces `path` whole on success, and never in part."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         with scratch_in(path.parent) as scratch:
             draft = scratch / path.name
             yield draft
@@ -50,6 +53,38 @@ def replacing(path: Path) -> Iterator[Path]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise OSError(error.errno, FULL, str(path)) from None
         raise
+
+
+@contextmanager
+def replacing_own(path: Path) -> Iterator[Path]:
+    """As `replacing`, for an output that its user may edit. A hidden file notes its digest."""
+    check_own(path)
+    with replacing(path) as draft:
+        yield draft
+        check_own(path)
+        with replacing(_note(path)) as note:  # the old one too, as a kill may leave it in place
+            note.write_text(" ".join(digest_of(file) for file in (draft, path) if file.exists()))
+
+
+def check_own(path: Path) -> None:
+    """Refuse a file unless we wrote it, and nobody has changed it."""
+    if path.is_dir():
+        raise AlhelpersError(f"{path}: this is a folder. Give the name of a file.")
+    written = _note(path).read_text().split() if _note(path).is_file() else []
+    if path.exists() and path.stat().st_size and digest_of(path) not in written:
+        cause = "it has changed since it was written" if written else "it exists already"
+        raise AlhelpersError(
+            f"{path}: {cause}, and is not overwritten. Move it, or give another OUT."
+        )
+
+
+def _note(path: Path) -> Path:
+    return path.with_name(f".{path.name}.written")
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def write_csv(table: pd.DataFrame, file: Path, encoding: str = "utf-8") -> None:

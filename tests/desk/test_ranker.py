@@ -13,10 +13,10 @@ from profiles import make, snapshot
 
 from alhelpers import AlhelpersError, Ranker, export_mem, read_treebank, train
 from alhelpers.__main__ import main
+from alhelpers.ace.model import ace
 from alhelpers.beyond.benefit import believe
 from alhelpers.corpus import writing
 from alhelpers.corpus.profile import unescape
-from alhelpers.desk.ace_features import ace
 from alhelpers.forests.lexical import VIEWS
 from alhelpers.models import Ensemble
 from alhelpers.study.experts import features_of

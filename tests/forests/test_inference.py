@@ -10,6 +10,7 @@ from forests import TYPES, meets, rich, write_forests
 from scipy import special
 
 from alhelpers import AlhelpersError, read_treebank
+from alhelpers.ace.model import ace_of_hyperedge, local_trees
 from alhelpers.corpus import Parse, forests
 from alhelpers.corpus.annotations import Decision, read_annotations
 from alhelpers.corpus.discriminants import chains
@@ -19,7 +20,6 @@ from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.saves import read_saves
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import read_derivation, retyped
-from alhelpers.desk.ace_features import ace_of_hyperedge, local_trees
 from alhelpers.encoder.roles import roles_at_site, roles_in_tree
 from alhelpers.features import configurations
 from alhelpers.forests import inference, sites

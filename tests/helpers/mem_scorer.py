@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
+from alhelpers.ace.model import local_trees, spelt
 from alhelpers.corpus.names import read_names
 from alhelpers.corpus.trees import read_derivation
-from alhelpers.desk.ace_features import local_trees
-from alhelpers.desk.export import _spelt
 
 # ACE files template 2 as template 1, and drops a line that lacks the last pair of brackets.
 _LINE = re.compile(
@@ -29,5 +28,5 @@ class MemScorer:
                 if rules_alone:  # only then does ACE ignore case
                     total += self._folded.get(feature, 0.0)
                 else:
-                    total += self._exact.get(_spelt(feature, spelling), 0.0)
+                    total += self._exact.get(spelt(feature, spelling), 0.0)
         return total

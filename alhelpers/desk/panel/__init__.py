@@ -4,6 +4,7 @@
 the number of the view in which it was taken.
 """
 
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,13 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from alhelpers.beyond.forecast import check_target
-from alhelpers.corpus import demo, read_treebank
+from alhelpers.ace.checking import NO_PARSE, Check
+from alhelpers.beyond.forecast import LEAST, check_target
+from alhelpers.corpus import demo
+from alhelpers.corpus.base import USABLE
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import audit
+from alhelpers.desk.checks import why_no_parse
 from alhelpers.desk.panel import view
 from alhelpers.support.errors import AlhelpersError
 
@@ -22,7 +26,7 @@ _HERE = Path(__file__).parent
 
 
 class _Screen(anywidget.AnyWidget):
-    _esm = (_HERE / "panel.js").read_text("utf-8")
+    _esm = "".join((_HERE / name).read_text("utf-8") for name in ("phrases.js", "panel.js"))
     _css = (_HERE / "panel.css").read_text("utf-8")
     html = traitlets.Unicode().tag(sync=True)
 
@@ -32,7 +36,8 @@ class Panel(ipywidgets.VBox):
 
     def __init__(self, annotator: Annotator, target: float | None = None):
         self.annotator, self.number = annotator, 0
-        self.lists = view.Lists()
+        self.lists, self._message = view.Lists(), ("", False)
+        self._sentence, self._waiting = annotator.narrowing, False  # for ACE's check
         self.forecast, self._demo = "", demo.is_demo(annotator.copy.treebank)
         if target:
             self._forecast(target)
@@ -57,7 +62,14 @@ class Panel(ipywidgets.VBox):
             cause = str(error) if isinstance(error, AlhelpersError) else repr(error)
             if isinstance(error, OSError) and error.strerror:
                 cause = f"{error.strerror} ({error.filename or self.annotator.copy.path})."
-            if action in ("accept", "reject", "undo"):
+            if (
+                action == "accept"
+                and before
+                and before.looks
+                and before.looks[-1].action == NO_PARSE
+            ):
+                cause = f"Not saved. {cause}"
+            elif action in ("accept", "reject", "undo"):
                 if self.annotator.narrowing is before:
                     cause = f"Not saved. {cause} Your answers are kept: mend that, and try again."
                 else:
@@ -67,6 +79,10 @@ class Panel(ipywidgets.VBox):
     def _apply(self, action: str, value: str) -> str:
         """Returns a line that says what was done."""
         annotator, narrowing = self.annotator, self.annotator.narrowing
+        if action == "span":
+            start, end = map(int, value.split() or (0, 0))
+            self.lists.span, self.lists.choices = (start, end) if value else None, view.CHOICES
+            return ""
         if action == "choices":
             self.lists.choices += view.CHOICES
             return ""
@@ -93,12 +109,7 @@ class Panel(ipywidgets.VBox):
         elif action == "audit":
             encoder = annotator.advisor.features.encoder
             name = encoder.name if encoder else ""
-            self.lists.audit = audit(
-                read_treebank(annotator.copy.path, annotator.grammar),
-                jobs=annotator.jobs,
-                encoder=name,
-            )
-            self.lists.audited = dict(annotator.advisor.annotated)
+            self.lists.audit = audit(annotator.whole(), jobs=annotator.jobs, encoder=name)
         elif action == "forecast":
             self._forecast(float(value or 0))
         elif action == "close":
@@ -136,17 +147,49 @@ class Panel(ipywidgets.VBox):
         return f"{said[action]}: {item['text']}"
 
     def _forecast(self, target: float) -> None:
-        check_target(target)
-        advisor = self.annotator.advisor
-        forecast = advisor.outlook().forecast(target)
-        self.forecast = f"Forecast from {len(advisor.annotated):,} annotations: {forecast}."
+        """A `target` of 0 asks for the present accuracy alone."""
+        if target:
+            check_target(target)
+        outlook, annotated = self.annotator.outlook(), len(self.annotator.whole().having(USABLE))
+        now = f"is right on about {outlook.accuracy:.0f}% of the corpus"
+        if isnan(outlook.accuracy):
+            now = f"has no known accuracy, which needs {LEAST}"
+        self.forecast = f"With {annotated:,} annotations, the ranker {now}."
+        if target:
+            self.forecast += f" Forecast: {outlook.forecast(target)}."
 
     def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
         if "action" in message:
+            if (
+                "comment" in message
+                and message["number"] == self.number
+                and self.annotator.narrowing
+            ):
+                self.annotator.narrowing.comment = message["comment"]
             self.act(message["action"], message["value"], message["number"])
         elif self._state() != self._shown:  # another cell has used the annotator
             self._show("")
+        elif self._waiting:
+            self.refresh()
         self._screen.send({"alive": True})
+
+    def refresh(self, wait: bool = False) -> None:
+        """Take in ACE's check of the tree on show. Only another tree makes a new view."""
+        check, complaint = self._check(wait)
+        if complaint:
+            self._show(complaint, failed=True)
+        elif check:
+            self._render(check)
+
+    def _check(self, wait: bool = False) -> tuple[Check | None, str]:
+        """With a complaint, if that has ruled the tree out."""
+        annotator, narrowing = self.annotator, self.annotator.narrowing
+        if not narrowing or annotator.copy.closed or narrowing.hopeless:
+            return Check(NO_PARSE), ""
+        parse, check = annotator.parses[narrowing.shown], annotator.check(wait)
+        if check and check.outcome == NO_PARSE:
+            return None, f"ACE: {why_no_parse(parse, check, narrowing)}"
+        return check, ""
 
     def _state(self) -> tuple:
         annotator, narrowing = self.annotator, self.annotator.narrowing
@@ -154,13 +197,22 @@ class Panel(ipywidgets.VBox):
         return annotator.copy.closed, annotator.undoes, *on_show
 
     def _show(self, message: str, failed: bool = False) -> None:
+        if self._sentence is not self.annotator.narrowing:
+            self._sentence, self.lists.span = self.annotator.narrowing, None
+        check, complaint = self._check()
         self.number, self._shown = self.number + 1, self._state()
+        self._message = (f"{message} {complaint}", True) if complaint else (message, failed)
+        self._render(check)
+
+    def _render(self, check: Check | None) -> None:
+        self._waiting = check is None
         self._screen.html = view.render(
             self.annotator,
             self.lists,
+            check,
             demo=self._demo,
             number=self.number,
-            message=message,
-            failed=failed,
+            message=self._message[0],
+            failed=self._message[1],
             forecast=self.forecast,
         )

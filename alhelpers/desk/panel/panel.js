@@ -1,9 +1,10 @@
 // Shows the HTML that Python sends, and sends back each action with the number of its view.
 const SETTLE = 400; // ms in which a new view takes no action, since nobody has seen it yet
 const BEAT = 2000; // ms between two questions whether the kernel is there
-const PATIENCE = { usual: 4000, audit: 300000, forecast: 60000 };
-const HARMLESS = ["next", "previous", "search", "more"];
-const LARGEST = 1.25; // the scale to which a small tree grows by itself
+const POLL = 100; // the same while ACE checks a tree
+const PATIENCE = 4000;
+const HARMLESS = ["next", "previous", "search", "more", "span"];
+const STAYS = ["choices", "options", "more", "audit", "forecast"]; // after which all lists keep their places
 const SILENT =
   "Nothing is being saved: the kernel does not answer. If it is busy, wait. " +
   "If it was stopped or restarted, run the notebook again. What was saved before is safe.";
@@ -15,7 +16,10 @@ function render({ model, el }) {
   const root = el.firstChild;
   const [banner, screen] = root.children;
   const tabs = { view: "Derivation", list: "Choices" };
-  let zoom = 1; // of the size at which the tree fits
+  const foldings = { Derivation: new Folding(), "Labelled tree": new Folding() };
+  const all = (selector) => [...screen.querySelectorAll(selector)];
+  const tree = () => screen.querySelector(".tree:not([hidden])");
+  let firstWord = null; // of a span that is being selected
   let pending = null; // the action that has not been answered
   let asked = null; // when the oldest unanswered message was sent
   let settling;
@@ -31,7 +35,9 @@ function render({ model, el }) {
     pending = action;
     root.classList.add("working");
     if (action === "go") tabs.list = tabs.list === "Audit" ? "Audit" : "Choices";
-    post({ action, value, number: Number(screen.firstElementChild.dataset.number) });
+    const box = screen.querySelector(".comment");
+    const comment = box && box.value !== box.defaultValue ? { comment: box.value } : {};
+    post({ action, value, number: Number(screen.firstElementChild.dataset.number), ...comment });
   }
 
   function showTabs() {
@@ -46,42 +52,69 @@ function render({ model, el }) {
   }
 
   function fit() {
-    const pane = screen.querySelector(".tree:not([hidden])");
-    if (!pane?.offsetWidth) return;
-    const parts = [...pane.children];
-    const [tree, words] = parts.map((part) => part.viewBox.baseVal);
-    const wide = (pane.offsetWidth - 2) / tree.width;
-    const high = (pane.offsetHeight - 8) / (tree.height + words.height);
-    const scale = zoom * Math.min(LARGEST, wide, high);
-    for (const part of parts) part.style.width = `${tree.width * scale}px`;
-    const node = pane.querySelector(".changed") ?? pane.querySelector("text");
-    const [x, y] = ["x", "y"].map((axis) => node.getAttribute(axis) * scale);
-    pane.scrollTo(x - pane.clientWidth / 2, y - 60);
+    foldings[tree()?.dataset.pane]?.apply(tree());
   }
 
   function magnify(how) {
-    if (how === "screen") document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen();
-    zoom = { in: zoom * 1.5, out: Math.max(1, zoom / 1.5) }[how] ?? 1;
+    if (how === "screen") return document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen();
+    for (const folding of Object.values(foldings)) {
+      folding.reset();
+      folding.all = how === "all";
+    }
+    fit();
+  }
+
+  // ACE's check has come, and all else stays as it is: the annotator may be typing or clicking.
+  function showCheck(view) {
+    for (const part of view.querySelectorAll("[data-checked]")) {
+      screen.querySelector(`[data-checked=${part.dataset.checked}]`).replaceWith(part);
+    }
+    showTabs();
     fit();
   }
 
   function show() {
-    const focused = root.contains(document.activeElement);
-    const lists = () => [...screen.querySelectorAll("[data-pane=Audit], [data-pane=Finished]")];
-    const places = lists().map((pane) => pane.scrollTop);
-    const sentence = screen.firstElementChild?.dataset.sentence;
-    screen.innerHTML = model.get("html");
-    if (screen.firstElementChild.dataset.sentence !== sentence) zoom = 1; // so none is half unseen
+    const next = Object.assign(document.createElement("div"), { innerHTML: model.get("html") }).firstElementChild;
+    const { sentence, number } = screen.firstElementChild?.dataset ?? {};
+    if (next.dataset.number === number) return showCheck(next);
+    const same = next.dataset.sentence === sentence;
+    const [focused, box] = [root.contains(document.activeElement), screen.querySelector(".comment")];
+    const typing = document.activeElement === box;
+    const keeps = ({ dataset: { group, pane } }) => (group === "view" ? same : pane !== "Choices" || STAYS.includes(pending));
+    const places = all(".pane").filter(keeps).map((pane) => [pane.dataset.pane, pane.scrollLeft, pane.scrollTop]);
+    foldings[tree()?.dataset.pane]?.hold(tree());
+    if (!same) for (const folding of Object.values(foldings)) folding.reset();
+    screen.replaceChildren(next);
     showTabs();
+    if (pending === "span" && selected() && tree()) foldings.Derivation.reveal(selected(), tree());
+    for (const [name, x, y] of places) screen.querySelector(`[data-pane="${name}"]`)?.scrollTo(x, y);
     fit();
-    lists().forEach((pane, k) => pane.scrollTo(0, places[k]));
+    const comment = screen.querySelector(".comment");
+    if (same && comment && box.value !== box.defaultValue) comment.value = box.value;
     // The focus leaves the button, so that Space or Enter cannot press its successor.
-    if (focused) root.focus({ preventScroll: true });
+    if (focused) (same && typing ? comment : root).focus({ preventScroll: true });
     pending = null;
-    root.classList.remove("working");
+    root.classList.remove("working", "slow");
     root.classList.add("settling");
     clearTimeout(settling);
     settling = setTimeout(() => root.classList.remove("settling"), SETTLE);
+  }
+
+  function spanOf(words) {
+    const places = words.flatMap((word) => ends(word.dataset.word));
+    return places.length ? `${Math.min(...places)} ${Math.max(...places)}` : "";
+  }
+
+  function selected() {
+    return spanOf(all(".sentence .selected"));
+  }
+
+  function select(lastWord) {
+    const [from, to] = ends(spanOf([firstWord, lastWord]));
+    for (const word of all("[data-word]")) {
+      const [start, end] = ends(word.dataset.word);
+      word.classList.toggle("selected", from <= start && end <= to);
+    }
   }
 
   function fallSilent(silent) {
@@ -92,7 +125,10 @@ function render({ model, el }) {
   root.addEventListener("click", (event) => {
     const { tab, group, action, value, zoom: how } =
       event.target.closest("[data-tab], [data-zoom], [data-action]:not(form)")?.dataset ?? {};
-    if (how) {
+    if (event.target.matches("[data-fold]")) {
+      foldings[tree().dataset.pane].toggle(event.target.parentElement, tree());
+      root.focus({ preventScroll: true });
+    } else if (how) {
       magnify(how);
     } else if (tab) {
       tabs[group] = tab;
@@ -101,6 +137,17 @@ function render({ model, el }) {
     } else if (action && (event.detail < 2 || HARMLESS.includes(action))) {
       send(action, value);
     }
+  });
+  root.addEventListener("mousedown", (event) => {
+    if (!event.target.matches("[data-word]") || event.button || pending) return;
+    firstWord = (event.shiftKey && all(".sentence .selected")[0]) || event.target;
+    select(event.target);
+    const finish = () => {
+      firstWord = null;
+      tabs.list = "Choices";
+      send("span", selected());
+    };
+    document.addEventListener("mouseup", finish, { once: true });
   });
   root.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -111,11 +158,12 @@ function render({ model, el }) {
       // JupyterLab would take the key, and not let the browser submit the form.
       event.preventDefault();
       event.stopPropagation();
-      event.target.form.requestSubmit();
+      if (event.target.form) event.target.form.requestSubmit();
+      else root.focus({ preventScroll: true }); // so that the keys work again after a comment
     }
     if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === " " && event.target === root) event.preventDefault();
-    const onNode = event.key === "Enter" && event.target.matches("text");
+    const onNode = event.key === "Enter" && event.target.matches(".label");
     const keyed = [...screen.querySelectorAll("[data-key]:enabled")];
     const target = onNode ? event.target : keyed.find((b) => b.dataset.key === event.key);
     if (!target || target.closest("[hidden]")) return;
@@ -124,6 +172,7 @@ function render({ model, el }) {
     else if (!event.repeat) send(target.dataset.action, target.dataset.value);
   });
   root.addEventListener("mouseover", (event) => {
+    if (firstWord && event.target.matches("[data-word]")) select(event.target);
     const hint = screen.querySelector(".hint");
     if (!hint) return;
     hint.usual ??= hint.innerHTML;
@@ -138,10 +187,13 @@ function render({ model, el }) {
     fallSilent(false);
   });
   const heart = setInterval(() => {
-    const patience = PATIENCE[pending] ?? PATIENCE.usual;
-    if (asked !== null && performance.now() - asked > patience) fallSilent(true);
+    // While an action is under way, the kernel's silence says only that it takes long.
+    if (asked !== null && performance.now() - asked > PATIENCE) pending ? root.classList.add("slow") : fallSilent(true);
     if (!document.hidden) post({});
   }, BEAT);
+  const poll = setInterval(() => {
+    if (asked === null && screen.querySelector("[data-waiting]")) post({});
+  }, POLL);
   // A view has no size until it is on the page.
   let seen = false;
   const sized = new ResizeObserver(() => {
@@ -153,6 +205,7 @@ function render({ model, el }) {
   show();
   return () => {
     clearInterval(heart);
+    clearInterval(poll);
     sized.disconnect();
   };
 }

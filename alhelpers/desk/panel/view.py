@@ -1,9 +1,9 @@
 """An annotator's state, as the panel's HTML."""
 
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from html import escape
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,17 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from alhelpers.ace.checking import PARSE, Check
 from alhelpers.corpus import Tree
 from alhelpers.corpus.base import OPEN
 from alhelpers.corpus.discriminants import differences, marks
 from alhelpers.corpus.words import brief
 from alhelpers.desk.annotator import Annotator
 from alhelpers.desk.auditing import Audit
-from alhelpers.desk.glosses import Glosses, Legend
+from alhelpers.desk.glosses import Glosses, Legend, dependencies_of
 from alhelpers.desk.narrowing import Narrowing
-from alhelpers.plots.drawing import Drawing, Name
+from alhelpers.desk.panel.graph import lay_out
+from alhelpers.plots.drawing import Name
 from alhelpers.support import paths
 
 PAGE = 100  # rows of a list
@@ -36,16 +38,18 @@ class Lists:
     search: str = ""
     length: int = PAGE
     choices: int = CHOICES
+    span: tuple[int, int] | None = None  # of the words that are selected
     opened: int = -1  # the choice that shows all its options
     audit: Audit | None = None
-    audited: dict[int, tuple[int, int]] = field(default_factory=dict)  # the annotations that it saw
 
 
-def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
+def render(annotator: Annotator, lists: Lists, check: Check | None, **given: Any) -> str:
+    """`check` is of the tree on show, and None while ACE is at work."""
     narrowing = None if annotator.copy.closed else annotator.narrowing
     legend, glosses = _glosses(annotator, narrowing)
     if narrowing and glosses:
-        given |= _sentence(annotator, narrowing, glosses, lists)
+        given |= _sentence(annotator, narrowing, glosses, lists, check)
+        given |= _choices(narrowing, glosses, lists)
     matches = _found(annotator, lists.search)
     return _TEMPLATE.render(
         annotator=annotator,
@@ -54,6 +58,7 @@ def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
         narrowing=narrowing,
         legend=legend,
         brief=brief,
+        check=check,
         lists=lists,
         found=len(matches),
         listed=matches[: lists.length].to_dict("records"),
@@ -64,12 +69,12 @@ def render(annotator: Annotator, lists: Lists, **given: Any) -> str:
 
 
 def _found(annotator: Annotator, search: str) -> pd.DataFrame:
-    """The finished sentences, the latest first. A search finds open ones too, after them."""
+    """The finished sentences, the latest first. A search finds the corpus's others too."""
     if not search:
         return annotator.finished
-    advisor = annotator.advisor
-    others = advisor.items.drop(list(advisor.finished))[["section", "id", "text"]]
-    items = pd.concat([annotator.finished, others.assign(status=OPEN)])
+    finished, others = annotator.finished, annotator.whole().parsed
+    listed = others.set_index(["id", "text"]).index.isin(finished.set_index(["id", "text"]).index)
+    items = pd.concat([finished, others.loc[~listed, list(finished)]])
     said = (items["text"] + " " + items["status"]).str.casefold()
     return items[
         said.str.contains(search.casefold(), regex=False) | (items["id"].astype(str) == search)
@@ -79,14 +84,15 @@ def _found(annotator: Annotator, search: str) -> pd.DataFrame:
 def _doubts(annotator: Annotator, lists: Lists) -> list[dict]:
     if not lists.audit:
         return []
-    items = annotator.advisor.items[["section", "id"]].reset_index(names="row")
-    doubts = lists.audit.table[: lists.length].merge(items).to_dict("records")
+    doubts = lists.audit.table[: lists.length].to_dict("records")
+    then, now = (
+        corpus.items.set_index(["section", "id"])["gold_rank"]
+        for corpus in (lists.audit.treebank, annotator.whole())
+    )
     for doubt in doubts:
-        then, now = (
-            a.get(doubt["row"], (None,))[0] for a in (lists.audited, annotator.advisor.annotated)
-        )
-        doubt["corrected"] = then != now
-        doubt["contrasts"] = lists.audit.contrasts.get((doubt["section"], doubt["id"]), [])
+        place = doubt["section"], doubt["id"]
+        doubt["corrected"] = then[place] != now[place]
+        doubt["contrasts"] = lists.audit.contrasts.get(place, [])
     return doubts
 
 
@@ -100,47 +106,65 @@ def _merge_command(annotator: Annotator) -> str:
 
 
 def _sentence(
-    annotator: Annotator, narrowing: Narrowing, glosses: Glosses, lists: Lists
+    annotator: Annotator, narrowing: Narrowing, glosses: Glosses, lists: Lists, check: Check | None
 ) -> dict[str, Any]:
-    audit, large = lists.audit, not narrowing.trees.forest.listed
-    item, shown, parses = annotator.item, narrowing.shown, annotator.parses
+    audit, item, shown, parses = lists.audit, annotator.item, narrowing.shown, annotator.parses
     tree, words = parses[shown].derivation, narrowing.words
     compared, rival = narrowing.previous, None
     if audit and item["status"] != OPEN:
-        rows = audit.table[(audit.table[["section", "id"]] == item[["section", "id"]]).all(axis=1)]
-        for row in rows[rows["rival"] != rows["preferred"]].itertuples():
+        rows = audit.table[(audit.table[["id", "text"]] == item[["id", "text"]]).all(axis=1)]
+        for row in rows[
+            (rows["rival"] != rows["preferred"]) & (rows["parses"] == item["parses"])
+        ].itertuples():
             rival = narrowing.trees.number(audit.rivals[row.section, row.id])
             compared = rival if compared is None else compared
     changed: set[Name] = set()
     if compared is not None:
         telling, holds = differences([tree, parses[compared].derivation])
         changed = marks(d for d, has in zip(telling, holds[0], strict=True) if has)
-    attributes = dict.fromkeys(changed, 'class="changed"')
     on_show = {(n.start, n.end, name) for n in tree.nodes() for name in (n.label, n.entry)}
-    for k, (discriminant, (_, inside, _), *_) in enumerate(narrowing.questions()):
-        if discriminant[:3] in on_show and narrowing.trees.holds(shown, discriminant):
-            hint = f"Rule out, for “{inside}”: {glosses.legend.code(discriminant.name)}"
-            attributes[discriminant[:3]] = (
-                f'class="open{" changed" if discriminant[:3] in changed else ""}" role="button" '
-                f'tabindex="0" data-action="no" data-value="{k}" data-hint="{escape(hint)}"'
-            )
-    before = glosses.dependencies(shown if compared is None else compared)
-    labelled, choices, offered = parses[shown].tree, narrowing.choices(), []
-    for k, choice in enumerate(choices[: lists.choices] if large else choices):
-        options = choice.options[:OPTIONS] if large and k != lists.opened else choice.options
-        offered.append((choice._replace(options=options), len(choice.options) - len(options)))
+    asked = {
+        discriminant[:3]: (
+            k,
+            f"Rule out, for “{brief(inside)}”: {glosses.legend.code(discriminant.name)}",
+        )
+        for k, (discriminant, (_, inside, _), *_) in enumerate(narrowing.questions())
+        if discriminant[:3] in on_show and narrowing.trees.holds(shown, discriminant)
+    }
+    full = check.parse if check and check.outcome == PARSE else None
+    full = full or annotator.saved_parse() or parses[shown]
+    dependencies = dependencies_of(full)
+    before = dependencies_of(parses[compared]) if compared is not None else []
+    new = set(dependencies) - set(before or dependencies)
     return {
         "item": item,
         "result": parses[shown].result.id,
         "forest": item["section"] in annotator.copy.treebank.forests,
-        "choices": [(choice, glosses.of(choice), hidden) for choice, hidden in offered],
-        "more_choices": len(choices) - len(offered),
         "rival": rival,
-        "changed": bool(changed),
-        "derivation": _drawn(words.put_in(tree), attributes),
-        "labelled": _drawn(words.put_in(tree, labelled), {}) if labelled else None,
-        "dependencies": [(*d, d not in before) for d in glosses.dependencies(shown)],
+        "changed": changed,
+        "asked": asked,
+        "derivation": words.put_in(tree),
+        "labelled": _with_spans(words.put_in(tree, full.tree), count()) if full.tree else None,
+        "graph": lay_out(full, item["text"], new),
+        "dependencies": [(*dependency, dependency in new) for dependency in dependencies],
     }
+
+
+def _choices(narrowing: Narrowing, glosses: Glosses, lists: Lists) -> dict[str, Any]:
+    """Each with its number among all. Of selected words, the one on just those comes first."""
+    choices, large = list(enumerate(narrowing.choices())), not narrowing.trees.forest.listed
+    if lists.span:
+        start, end = lists.span
+        choices = [
+            (k, choice) for k, choice in choices if start <= choice.start < choice.end <= end
+        ]
+        choices.sort(key=lambda pair: pair[1][:2] != lists.span)
+    offered = []
+    for k, choice in choices[: lists.choices] if large else choices:
+        options = choice.options[:OPTIONS] if large and k != lists.opened else choice.options
+        fewer = choice._replace(options=options)
+        offered.append((k, fewer, glosses.of(fewer), len(choice.options) - len(options)))
+    return {"choices": offered, "more_choices": len(choices) - len(offered)}
 
 
 @lru_cache(1)  # gathering the examples and reading a sentence's MRSs once is enough
@@ -151,6 +175,9 @@ def _glosses(annotator: Annotator, narrowing: Narrowing | None) -> tuple[Legend,
     return legend, Glosses(annotator.parses, narrowing, legend) if narrowing else None
 
 
-def _drawn(tree: Tree, attributes: dict[Name, str]) -> dict[str, Any]:
-    drawing = Drawing(tree, attributes)
-    return {"drawing": drawing, "svg": drawing.branches() + drawing.labels(attributes)}
+def _with_spans(tree: Tree, places: Iterator[int]) -> Tree:
+    """A labelled tree has none, so its words are counted."""
+    if not tree.children:
+        return tree._replace(start=(place := next(places)), end=place + 1)
+    children = tuple(_with_spans(child, places) for child in tree.children)
+    return tree._replace(children=children, start=children[0].start, end=children[-1].end)

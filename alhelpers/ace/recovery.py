@@ -1,35 +1,32 @@
 """Recovering the competing parses of a thinned treebank, by parsing its sentences again."""
 
-import hashlib
 import json
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 from tqdm import tqdm
 
-from alhelpers.corpus import reparsing, trees, writing
+from alhelpers.ace import process
+from alhelpers.ace.parsing import inputs_of
+from alhelpers.ace.process import Parser, ParserFailure
+from alhelpers.corpus import trees, writing
 from alhelpers.corpus.annotations import REJECTED, Annotation, current_parses, read_annotations
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.parses import preferred_derivations
 from alhelpers.corpus.profile import Profile
-from alhelpers.corpus.reparsing import Parser, ParserFailure
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import Tree
 from alhelpers.support import cache
 from alhelpers.support.cache import cached
 from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.files import replacing
-from alhelpers.support.parallel import parallel_map
+from alhelpers.support.files import digest_of, replacing
 
 KEPT, KEPT_OPEN = "kept", "kept, not yet annotated"
 RECORD = "recovery.json"
-_CHUNK = 40  # items for each start of ACE
 
 
 class _Item(NamedTuple):
@@ -58,17 +55,13 @@ def recover(
     ace_options: str = "",
 ) -> Counter[str]:
     """Write `gold` again at `out` with all its parses. Returns how many items met which end."""
-    application = reparsing.ace_version(ace)
+    application = process.ace_version(ace)
     profiles, grammar, out = find_profiles(gold), Path(grammar).expanduser(), Path(out).expanduser()
     if not grammar.is_file():
         raise AlhelpersError(f"{grammar}: no such file. Give a grammar image compiled by ACE.")
-    try:
-        options = shlex.split(ace_options)
-    except ValueError as error:
-        raise AlhelpersError(f"ACE_OPTIONS: {error}. Write them as for a shell.") from None
-    with grammar.open("rb") as image:
-        version = " ".join([hashlib.file_digest(image, "sha256").hexdigest(), *options])
-    sections = {profile: list(_read_gold(profile, "-y" in options)) for profile in profiles}
+    options = process.split_options(ace_options)
+    version = " ".join([digest_of(grammar), *options])
+    sections = {profile: list(_read_gold(profile, tuple(options))) for profile in profiles}
     inputs = joblib.hash(repr((version, list(sections.values()))))
     if (out / RECORD).is_file():
         record = json.loads((out / RECORD).read_bytes())
@@ -111,35 +104,25 @@ def _advice(items: list[_Item]) -> str:
     return advice
 
 
-def _read_gold(profile: Profile, tokenised: bool) -> Iterator[_Item]:
-    """With ACE's `-y`, a sentence is given as the tagger's tokens, which `i-tokens` holds."""
+def _read_gold(profile: Profile, options: tuple[str, ...]) -> Iterator[_Item]:
     annotations = read_annotations(profile)
     published = preferred_derivations(profile, annotations)
     item_of = {row[0]: row[1] for row in profile.rows("parse", "parse-id", "i-id")}
     latest = current_parses(item_of, annotations)
     spare = max(item_of, default=0)  # for items that were never parsed
-    source = "i-tokens" if tokenised and "i-tokens" in profile.columns("item") else "i-input"
-    for item, given, text in profile.rows("item", "i-id", source, "i-input"):
+    for item, text in inputs_of(profile, options).items():
         parse_id = latest[item] if item in latest else (spare := spare + 1)
         annotation = annotations.get(parse_id, Annotation())
-        yield _Item(item, parse_id, given or text, annotation, published.get(parse_id))
+        yield _Item(item, parse_id, text, annotation, published.get(parse_id))
 
 
 def _parse_all(items: list[_Item], version: str, parser: Parser, jobs: int) -> list[_Outcome]:
-    code = cache.code_version("corpus/reparsing", "corpus/trees", "corpus/recovery")
+    code = cache.code_version("ace/process", "corpus/trees", "ace/recovery")
     work = [(item, ("parses", code, version, item.text, item.published)) for item in items]
-    size = max(1, min(_CHUNK, len(work) // (4 * joblib.effective_n_jobs(jobs))))
-    chunks = ((work[k : k + size], parser) for k in range(0, len(work), size))
-    outcomes = chain.from_iterable(parallel_map(_recover_all, chunks, jobs))
-    return list(tqdm(outcomes, "parsing", len(items), unit="item"))
+    return process.for_each(_recover, work, parser, jobs)
 
 
-def _recover_all(chunk: list[tuple[_Item, cache.Key]], parser: Parser) -> list[_Outcome]:
-    with closing(parser):
-        return [_recover(item, key, parser) for item, key in chunk]
-
-
-def _recover(item: _Item, key: cache.Key, parser: Parser) -> _Outcome:
+def _recover(parser: Parser, item: _Item, key: cache.Key) -> _Outcome:
     annotation = item.annotation
     if annotation.active == REJECTED:
         return _Outcome("rejected")
@@ -163,7 +146,7 @@ def _judge(results: list[dict[str, str]], published: Tree | None) -> tuple[str, 
             raise ValueError
         derivations = [trees.read_derivation(result["derivation"]) for result in results]
     except ValueError:
-        return "parser output unreadable", -1, []
+        return process.UNREADABLE, -1, []
     if published is None:
         return KEPT_OPEN, -1, results
     if (gold := trees.find(published, derivations)) is None:

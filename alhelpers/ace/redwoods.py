@@ -9,9 +9,9 @@ from typing import Any
 
 from tqdm import tqdm
 
+from alhelpers.ace.process import ace_version
+from alhelpers.ace.recovery import recover
 from alhelpers.corpus import downloads
-from alhelpers.corpus.recovery import recover
-from alhelpers.corpus.reparsing import ace_version
 from alhelpers.support import cache
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.files import replacing

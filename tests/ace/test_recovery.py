@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -18,20 +17,12 @@ from delphin.util import SExpr
 from profiles import make, result, snapshot
 
 from alhelpers import AlhelpersError, read_treebank
-from alhelpers.corpus import redwoods, reparsing, trees
+from alhelpers.ace import process, redwoods
+from alhelpers.ace.recovery import recover
+from alhelpers.corpus import trees
 from alhelpers.corpus.downloads import checksums
 from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.recovery import recover
 from alhelpers.support import cache
-
-
-@pytest.fixture
-def ace(tmp_path):
-    script = tmp_path / "ace"
-    standin = shlex.join([sys.executable, str(Path(__file__).with_name("standin_ace.py"))])
-    script.write_text(f'#!/bin/sh\n{standin} "$@"\n')
-    script.chmod(0o755)
-    return str(script)
 
 
 def grammar(folder, parses, faults=None, **habits):
@@ -287,25 +278,25 @@ def replay(shared, folder, case):
     end = "exit 134" if case == "crash" else "read line"
     (folder / "ace").write_text(f'#!/bin/sh\nread line\ncat "{folder}/stdout"\n{end}\n')
     (folder / "ace").chmod(0o755)
-    return closing(reparsing.Parser(folder, str(folder / "ace"), 5)), output.decode()
+    return closing(process.Parser(folder, str(folder / "ace"), 5)), output.decode()
 
 
 @pytest.mark.parametrize(
     ("case", "failure"),
     [
-        ("c-locale", reparsing.UNDECODED),
-        ("crash", reparsing.CRASHED),
-        ("memory-chart", reparsing.LIMIT),
-        ("memory-unpack", reparsing.LIMIT),
-        ("memory-unpack-partial", reparsing.LIMIT),
-        ("timeout", reparsing.TIMED_OUT),
-        ("timeout-unpack", reparsing.TIMED_OUT),
-        ("unknown-word", reparsing.UNKNOWN_WORD),
+        ("c-locale", process.UNDECODED),
+        ("crash", process.CRASHED),
+        ("memory-chart", process.LIMIT),
+        ("memory-unpack", process.LIMIT),
+        ("memory-unpack-partial", process.LIMIT),
+        ("timeout", process.TIMED_OUT),
+        ("timeout-unpack", process.TIMED_OUT),
+        ("unknown-word", process.UNKNOWN_WORD),
     ],
 )
 def test_real_failures_get_their_cause(shared, tmp_path, case, failure):
     running, _ = replay(shared, tmp_path, case)
-    with running as parser, pytest.raises(reparsing.ParserFailure, match=failure):
+    with running as parser, pytest.raises(process.ParserFailure, match=failure):
         parser.parse("text")
 
 

@@ -1,6 +1,6 @@
-"""The features that ACE can score: a local tree, under up to three of its ancestors."""
+"""A model for ACE. It can score a local tree, under up to three of its ancestors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from alhelpers.corpus.parses import Parse
 from alhelpers.corpus.trees import Tree
@@ -12,8 +12,12 @@ _LONGEST = 480  # bytes of names, which must fit a buffer in ACE
 
 
 def ace(parse: Parse) -> list[str]:
+    return features(parse.derivation)
+
+
+def features(derivation: Tree) -> list[str]:
     """Named as in a `.mem` file, such as `(1) ^ subj-head bare-np head-comp`, in lower case."""
-    return [name for names, _ in local_trees(parse.derivation) for name in names]
+    return [name for names, _ in local_trees(derivation) for name in names]
 
 
 def local_trees(derivation: Tree, deep: bool = False) -> Iterator[tuple[list[str], bool]]:
@@ -55,3 +59,16 @@ def ace_of_hyperedge(configuration: Configuration) -> Iterator[str]:
     for k, label in enumerate(chain.labels if above[1] else ()):  # a root symbol is no node
         children = " ".join(chain.labels[k + 1 : k + 2] or below[:2]) or f'"{chain.form}"'
         yield from local_tree(tuple(filter(None, path[k : k + 2])), label, children)
+
+
+def spelt(feature: str, spelling: Mapping[str, str]) -> str:
+    """The feature with its names in the grammar's own case. Its words were never folded."""
+    names, quote, words = feature.partition(' "')
+    return " ".join(spelling.get(name, name) for name in names.split(" ")) + quote + words
+
+
+def as_mem(weights: Mapping[str, float], comment: str) -> bytes:
+    lines = [f";; {' '.join(comment.split())}\n"]
+    for number, (feature, weight) in enumerate(sorted(weights.items())):
+        lines.append(f"({number}) [1 {feature}] {weight:.8g} {{0 0 0 0}} [0 1]\n")
+    return "".join(lines).encode()
