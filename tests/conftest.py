@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 SLOWEST = [
     *("test_reports", "test_site", "test_lab", "test_determinism", "test_expert", "test_encoder"),
     *("test_round_trips", "test_runs", "test_own_parts", "test_large_forests", "test_recovery"),
-    "test_wheel",
+    *("test_wheel", "test_real_ace"),
 ]
 
 
@@ -54,7 +54,8 @@ def sample(request):
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ALHELPERS_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("ALHELPERS_ENCODER", "none")  # whatever this machine has installed
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.delenv("ALHELPERS_ENCODER", raising=False)
         yield
 
 

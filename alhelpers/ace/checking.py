@@ -49,7 +49,8 @@ class Checker:
             self.hindrance = str(error).removesuffix(".")
             return
         self._inputs, self._types = inputs_of(profile, self.setup.options), read.lexical_types
-        self._spelling = {name: definition.name for name, definition in read.others.items()}
+        self._spelling = {kind.lower(): kind for kind in self._types.values()}
+        self._spelling |= {name: definition.name for name, definition in read.others.items()}
 
     def check(self, item: int, tree: Tree) -> Check:
         if self.hindrance:

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import platformdirs
+
 from alhelpers.ace import process
 from alhelpers.ace.process import Parser
 from alhelpers.corpus.grammar import Grammar, configuration_of, named_files, read_grammar
@@ -39,6 +41,8 @@ class Setup:
                 f"{folder}: there is no ace/config.tdl here. Give the grammar's folder, or its "
                 "configuration for ACE. An image will not do, since it hides the lexical types."
             )
+        _trust_in(program).parent.mkdir(parents=True, exist_ok=True)
+        _trust_in(program).touch()
         given = tuple(process.split_options(options))
         return cls(str(configuration), _version(configuration), program, given, timeout)
 
@@ -63,9 +67,8 @@ class Setup:
             setup = replace(setup, configuration=str(moved or setup.configuration))
         if ace:
             return replace(setup, ace=process.find_ace(ace))
-        # A profile may come from anyone, so it cannot bring along the program that is run.
-        inside = Path(program).resolve().is_relative_to(profile.path.resolve())
-        is_usable = Path(program).is_absolute() and shutil.which(program) and not inside
+        # A profile may come from anyone, so it cannot choose a program that its user never ran.
+        is_usable = _trust_in(program).exists() and shutil.which(program)
         return setup if is_usable else replace(setup, ace="ace")
 
     def write(self, profile: Path) -> None:
@@ -117,6 +120,12 @@ class Setup:
                 "Run `make parse` again, and merge into that."
             )
         return configuration
+
+
+def _trust_in(program: str) -> Path:
+    """This file says that the user has given the program to `make parse`."""
+    name = hashlib.sha256(os.fsencode(program)).hexdigest()[:40]
+    return platformdirs.user_state_path("alhelpers") / "programs" / name
 
 
 def _version(configuration: Path) -> str:

@@ -59,15 +59,26 @@ class Grammar:
         return self.others[name.lower()].name if name.lower() in self.others else name
 
     def documentation(self, name: str) -> str:
-        """Its docstring or its type's, and else what its definition shows."""
-        if not (own := self.others.get(name) or self.entries.get(name)):
-            return self._words_of(name)
-        above = (self.others.get(kind.lower()) for kind in own.above)
-        if docstring := next((d.docstring for d in (own, *above) if d and d.docstring), ""):
-            return docstring
+        """A rule or an entry seldom has a docstring of its own, and then its type's serves."""
+        return next((own.docstring for own in self._with_types(name) if own.docstring), "")
+
+    def description(self, name: str) -> str:
+        """What its definition shows."""
+        if words := self._words_of(name):
+            return words
+        if not (definitions := self._with_types(name)):
+            return ""
+        own = definitions[0]
         if own.affixes:
             return f"Adds an affix, such as {', '.join(own.affixes[:4])}."
-        return self._words_of(name) or f"A kind of {' and '.join(own.above[:3])}."
+        # A rule's own type mostly repeats its name.
+        is_rule = name not in self.entries and len(definitions) == 2
+        return f"A kind of {', '.join(definitions[is_rule].above[:3])}."
+
+    def _with_types(self, name: str) -> list[Definition]:
+        if not (own := self.others.get(name) or self.entries.get(name)):
+            return []
+        return [own, *filter(None, (self.others.get(kind.lower()) for kind in own.above))]
 
     def _words_of(self, lexical_type: str) -> str:
         """The first in the lexicon, which is where a grammarian tends to put the plain ones."""

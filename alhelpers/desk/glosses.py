@@ -58,7 +58,10 @@ class Legend(NamedTuple):
 
     def code(self, name: str) -> Code:
         examples = [e for e in self.usage.get(name, ()) if e.text != self.text]
-        return Code(name, self.grammar.documentation(name), examples[:_EXAMPLES])
+        said = self.grammar.documentation(name) or (
+            "" if examples else self.grammar.description(name)
+        )
+        return Code(name, said, examples[:_EXAMPLES])
 
 
 class Gloss(NamedTuple):

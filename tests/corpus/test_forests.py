@@ -22,7 +22,6 @@ from alhelpers.corpus.forests import stream_forests
 from alhelpers.corpus.parses import Result
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.trees import shape
-from alhelpers.desk import workcopy
 from alhelpers.desk.scores import write_ranking
 from alhelpers.forests.lexical import lexical
 from alhelpers.simulation import Protocol
@@ -201,17 +200,20 @@ def test_annotating_saves_the_derivation_and_decisions_that_leave_it(half_done, 
     assert snapshot(half_done) == before
 
 
-@pytest.mark.parametrize("steps", range(8))
-def test_a_kill_while_a_tree_is_replaced_leaves_a_whole_profile(
-    half_done, tmp_path, monkeypatch, steps
-):
-    copy = workcopy.WorkingCopy(half_done, tmp_path / "copy")
+@pytest.mark.parametrize("steps", range(7))
+def test_a_kill_during_a_correction_leaves_the_old_save_or_the_new(tmp_path, monkeypatch, steps):
+    old = '(root (0 rule0 0 0 1 (0 drip 0 0 1 ("drips"))))'
+    source = write_forests(tmp_path / "p", (one_word([0, 1]), old))
     left, replace = [None] * steps, Path.replace
-    with monkeypatch.context() as patch, pytest.raises(IndexError, match="pop from empty"):
+    with Annotator(source, tmp_path / "copy", jobs=1) as annotator, monkeypatch.context() as patch:
+        annotator.go_to(1)
+        annotator.narrowing.show(1)
         patch.setattr(Path, "replace", lambda *paths: (left.pop(), replace(*paths)))
-        copy.save("copy", 2, 1, [])
-    copy.close()
-    assert len(read_treebank(tmp_path / "copy").sentences) == (14 if steps > 1 else 15)
+        with pytest.raises(IndexError, match="pop from empty"):
+            annotator.accept()
+    merged = merge(source, tmp_path / "copy", tmp_path / "merged")
+    assert merged.conflicts.empty
+    assert read_treebank(merged.path).sentences["gold"].tolist() == [1 if steps else 0]
 
 
 def test_a_forest_has_its_own_trees_and_no_others(tmp_path):

@@ -225,10 +225,11 @@ def test_a_kill_during_a_save_leaves_a_whole_profile(tmp_path, monkeypatch, surv
         patch.setattr(Path, "replace", lambda *paths: (steps.pop(), replace(*paths)))
         with pytest.raises(IndexError, match="pop from empty"):
             first.accept()
-    assert row(tmp_path / "copy", 2)["status"] == "not annotated"
+    assert row(tmp_path / "copy", 2)["status"] == ("usable" if survives else "not annotated")
     with closing(Annotator(source, tmp_path / "copy", jobs=1)) as second:
-        second.accept()
-    assert read_treebank(tmp_path / "copy").sentences["cost"].tolist() == [2, 1]
+        if not survives:
+            second.accept()
+    assert read_treebank(tmp_path / "copy").sentences["cost"].tolist() == [2, 2 if survives else 1]
 
 
 def test_a_users_profile_is_never_taken_for_a_working_copy(tmp_path):

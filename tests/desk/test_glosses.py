@@ -89,7 +89,7 @@ def test_a_forests_lemma_is_shown_only_where_it_is_what_differs(tmp_path):
     path = write_forests(tmp_path / "p", *((rows, tree) for tree in (None, *saved)))
     with Annotator(path, tmp_path / "copy", jobs=1) as annotator:
         ((heading, options),) = choices(panel := Panel(annotator))
-    assert heading == "sentence (0–1)" and ">sentence</text>" in panel.html
+    assert heading == "sentence (0–1)" and '"word">sentence<' in panel.html
     assert options == ["A form of “be” v2 as in: sentence", "A form of “go” v1 as in: sentence"]
     assert audit(path, jobs=1).table["annotator_has"][0] == "v1 [sentence]"
     explanation = explain(path, 1, jobs=1)

@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from delphin import itsdb
+from grammars import write_grammar
 from lab import needs_browser, open_lab
 from playwright.sync_api import expect
 from profiles import derivation, make, snapshot
 
-from alhelpers import read_treebank, suggest
+from alhelpers import parse, read_treebank, suggest
 from alhelpers.corpus import writing
 from alhelpers.corpus.profile import Profile
 
@@ -46,10 +47,12 @@ def sentence(*derivations, **more):
 
 def test_a_click_on_a_wrong_node_is_saved_and_can_be_corrected_later(lab, demo, copy):
     panel, item = lab.run(corpus=demo, copy=copy), lab.item
-    node = panel.locator("text.open").first
+    node = panel.locator(".label.open:visible").first
     name = node.text_content()
     node.click()
-    expect(panel.locator("text.changed").first).to_be_in_viewport()
+    expect(
+        panel.locator(".label.changed:visible, .folded:has(.changed):visible").first
+    ).to_be_in_viewport()
     if file := os.environ.get("ALHELPERS_SCREENSHOT"):
         lab.page.mouse.move(0, 0)
         lab.page.add_style_tag(content=".Toastify { display: none }")  # JupyterLab's own notices
@@ -105,9 +108,9 @@ def test_choices_use_the_tokens_and_reach_the_entries(lab, tmp_path, copy):
     panel.get_by_role("button", name="Not one phrase").click()
     lab.settle()
     expect(panel.locator(".option code")).to_have_text(["d", "e"])
-    panel.locator("text.open").click()
-    expect(panel.locator("text.changed")).to_have_text(["e"])
-    expect(panel.locator(".words").first).to_have_text("good<night>$!$")
+    panel.locator(".label.open").click()
+    expect(panel.locator(".label.changed")).to_have_text(["e"])
+    expect(panel.locator(".tree .word")).to_have_text(["good", "<night>", "$!$"])
 
 
 def test_each_source_has_its_own_copy_and_a_copy_is_resumed(lab, tmp_path):
@@ -151,23 +154,65 @@ def test_the_audit_and_the_forecast(lab, demo, copy):
     expect(panel.get_by_role("alert")).to_contain_text("0 items have the id 99999")
 
 
-def test_a_long_sentence_fits_a_small_screen(lab, tmp_path, copy):
-    words = [(f"e{k}@a_long_type_name_le", f"word{k}") for k in range(50)]
-    rivals = (derivation(*words, rules=[f"{n}{k}" for k in range(30)]) for n in "ab")
-    text = " ".join(form for _, form in words)
+def branching(start, end, rules):
+    """Words from `start` to `end`, halved again and again. The last pair has a rule of its own."""
+    if end - start == 1:
+        return f'(0 e{start}@a_long_type_name_le 0 {start} {end} ("word{start}"))'
+    middle, rule = (start + end) // 2, rules.get((start, end), "head-complement")
+    below = branching(start, middle, rules), branching(middle, end, rules)
+    return f"(0 {rule} 0 {start} {end} {' '.join(below)})"
+
+
+def test_a_long_sentence_is_folded_and_keeps_its_place(lab, tmp_path, copy):
+    rivals = [
+        branching(0, 32, {(30, 32): f"last{k % 2}", (0, 2): f"first{k // 2}"}) for k in range(4)
+    ]
+    text = " ".join(f"word{k}" for k in range(32))
     panel = lab.run(corpus=make(tmp_path / "p", sentence(*rivals, text=text)), copy=copy)
     for part in panel.locator(".sentence"), lab.button("Accept"), panel.locator("legend").first:
         expect(part).to_be_in_viewport(ratio=1)
-    word, pane = panel.locator(".words text", has_text="word25"), panel.locator(".tree")
-    overflows = (
-        "pane => pane.scrollWidth > pane.clientWidth || pane.scrollHeight > pane.clientHeight"
-    )
-    assert not pane.evaluate(overflows)
-    lab.click(*["Zoom in"] * 7)
-    expect(word).to_be_in_viewport(ratio=0.9)
-    assert word.bounding_box()["height"] >= 14 and pane.evaluate(overflows)
-    lab.click("Fit")
-    assert not pane.evaluate(overflows)
+    pane = panel.locator("[data-pane=Derivation]")
+    sizes = "all => all.map(e => parseFloat(getComputedStyle(e).fontSize))"
+    assert min(panel.locator(":visible").evaluate_all(sizes)) >= 11
+    assert not pane.evaluate("pane => pane.scrollWidth > pane.clientWidth")
+    assert re.findall(r"word\d+", pane.inner_text()) == text.split()
+    while (folded := pane.locator(".yield:visible", has_text="word31")).count():
+        folded.click()
+    node = pane.locator(".label.open", has_text="last")
+    node.hover()
+    before = node.bounding_box()
+    node.click()
+    lab.settle()
+    after = pane.locator(".changed").bounding_box()
+    assert abs(after["x"] - before["x"]) < 8 and abs(after["y"] - before["y"]) < 8
+    lab.click("Remove")
+    panel.locator("[data-word]").nth(0).drag_to(panel.locator("[data-word]").nth(1))
+    expect(panel.locator(".choice mark")).to_have_text(["word0 word1"])
+    expect(pane.locator(".label.open", has_text="first")).to_be_in_viewport()
+
+
+def test_a_checked_tree_gets_its_semantics_and_a_comment(lab, tmp_path, copy, ace):
+    (tmp_path / "text.txt").write_text("drips")
+    grammar = write_grammar(tmp_path / "g", {"drips": ([0, 1], [1])})
+    parsed = parse(tmp_path / "text.txt", grammar, tmp_path / "p", ace=ace, jobs=1).path
+    panel = lab.run(corpus=parsed, copy=copy)
+    expect(panel.get_by_role("alert")).to_contain_text("that tree is no parse")
+    lab.tab("Semantics")
+    expect(panel.locator("svg .top")).to_have_text("_drip_v_1")
+    lab.enter("Comment", "a <b>rare</b> use")
+    lab.click("Accept")
+    assert itsdb.TestSuite(copy)["tree"][0]["t-comment"] == "a <b>rare</b> use"
+
+
+def test_a_slow_save_is_not_called_a_dead_kernel(lab, demo, copy):
+    panel = lab.run(corpus=demo, copy=copy)
+    log = copy / "log.jsonl"
+    os.mkfifo(log)  # which holds the kernel up until it is read
+    lab.button("Accept").click()
+    expect(lab.page.locator(".alh-panel.slow")).to_have_count(1)
+    expect(panel.get_by_text("Nothing is being saved")).to_be_hidden()
+    assert "accept" in log.read_text()
+    expect(panel.get_by_role("status")).to_contain_text("Saved parse")
 
 
 def test_any_finished_sentence_can_be_found(lab, demo, copy):
@@ -177,6 +222,7 @@ def test_any_finished_sentence_can_be_found(lab, demo, copy):
     expect(rows).to_have_count(100)
     lab.click("Show more")
     assert rows.count() > 100
+    expect(rows.nth(99)).to_be_in_viewport()
     lab.enter("Words to find", oldest["text"].upper())
     expect(rows).to_have_text([re.compile(oldest["text"])])
     lab.click(str(oldest["id"]))

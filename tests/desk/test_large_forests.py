@@ -12,6 +12,7 @@ import alhelpers
 from alhelpers import AlhelpersError, Annotator, Ranker, merge, read_treebank
 from alhelpers.__main__ import main
 from alhelpers.corpus.discriminants import chains
+from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.trees import read_derivation, retyped
 from alhelpers.desk import ranking
 from alhelpers.desk.panel import Panel
@@ -66,8 +67,8 @@ def test_a_ranking_has_true_probabilities_and_survives_saving(
     assert table.query("id > 8").groupby("id")["probability"].sum().to_numpy() == pytest.approx(1)
     assert read_derivation(best["derivation"].first()[3]) == max(forests[3].trees, key=taste)
     write_ranking(read_treebank(corpus), table, tmp_path / "out")
-    written = read_treebank(tmp_path / "out/profile").items
-    assert written["stored"].tolist() == table.groupby("id").size().tolist()
+    written = Profile(tmp_path / "out/profile", "").rows("result", "parse-id", "result-id")
+    assert set(map(tuple, written)) >= set(zip(table["id"], table["result"], strict=True))
     monkeypatch.setattr(ranking, "BEST", 10**6)
     whole = ranker.rank(corpus, jobs=1).query("id == 1")
     assert sorted(map(read_derivation, whole["derivation"])) == sorted(forests[1].trees)
@@ -247,7 +248,7 @@ def test_an_annotation_whose_tree_is_gone_keeps_its_decisions(forests, tmp_path,
     new = write_types(write_forests(tmp_path / "new", (edges, None)))
     with (new / "lexical-types.tsv").open("a") as table:
         table.write(f"renamed\t{TYPES[entry]}\n")
-    assert "keep its decisions: 1" in str(merge(new, tmp_path / "copy", tmp_path / "out"))
+    assert "with their decisions: 1" in str(merge(new, tmp_path / "copy", tmp_path / "out"))
     with Annotator(tmp_path / "out", tmp_path / "again", jobs=1) as annotator:
         narrowing = annotator.narrowing
         shown = narrowing.trees.parses[narrowing.shown].derivation

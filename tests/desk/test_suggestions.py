@@ -105,9 +105,9 @@ def test_the_effects_add_up_to_the_log_odds(demo):
         why = explain(treebank, item, jobs=1)
         first, second = why.parses.iloc[0], why.parses.iloc[1]
         for model, rows in [("product", why.features), *why.features.groupby("model")]:
-            assert rows["effect"].sum() == pytest.approx(
-                np.log(first[model] / second[model]), abs=1e-6
-            )
+            power = 1 if model == "product" else 0.4
+            odds = np.log(first[model] / second[model])
+            assert rows["effect"].sum() == pytest.approx(power * odds, abs=1e-6)
         for model in ("config", "ngram", "conglom"):
             assert model in why.parses.loc[why.parses[model].idxmax(), "votes"]
 

@@ -98,20 +98,47 @@ def test_the_study_and_the_desk_take_it(small, known, tmp_path):
     assert alhelpers.audit(slipped, jobs=1, encoder=SMALL).table["id"][0] == 2
 
 
-def test_suggest_and_the_panel_take_the_default_only_if_it_is_at_hand(
-    small, known, tmp_path, monkeypatch
-):
+def test_suggest_and_the_panel_take_one_only_if_asked(small, known, tmp_path, monkeypatch):
     def rankers(name, **given):
         with alhelpers.Annotator(known, tmp_path / name, jobs=1, **given) as annotator:
             return {alhelpers.suggest(known, jobs=1, **given).experts, annotator.advisor.experts}
 
     small.load()
-    monkeypatch.delenv("ALHELPERS_ENCODER")
     monkeypatch.setattr(pretrained, "DEFAULT", SMALL)
-    assert all(said.endswith(f"the encoder {SMALL}") for said in rankers("a"))
-    assert all(said.endswith("with no encoder") for said in rankers("b", encoder="none"))
-    monkeypatch.setattr(pretrained, "DEFAULT", "never/downloaded")
-    assert all(said.endswith("with no encoder") for said in rankers("c"))
+    assert all(said.endswith("with no encoder") for said in rankers("a"))
+    monkeypatch.setenv("ALHELPERS_ENCODER", "default")
+    assert all(said.endswith(f"the encoder {SMALL}") for said in rankers("b"))
+    assert all(said.endswith("with no encoder") for said in rankers("c", encoder="none"))
+
+
+def test_a_model_that_is_here_is_loaded_without_the_hub(small, serve, tmp_path):
+    small.load()
+    url = serve(tmp_path, requests := [])
+    script = f"from alhelpers.encoder.pretrained import *; Encoder.named({SMALL!r}).load()"
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"HF_ENDPOINT": url}, check=True
+    )
+    assert requests == []
+
+
+def test_a_folder_runs_in_float32_and_needs_a_tokenizer_that_works(small, tmp_path, monkeypatch):
+    import torch
+    import transformers
+
+    transformers.AutoModel.from_pretrained(SMALL).to(torch.bfloat16).save_pretrained(tmp_path)
+    with pytest.raises(AlhelpersError, match="tokenizer"):
+        Encoder.named(tmp_path).load()
+    transformers.AutoTokenizer.from_pretrained(SMALL).save_pretrained(tmp_path)
+    tokenizer, model, _ = pretrained._load(encoder := Encoder.named(tmp_path))
+    assert model.dtype == torch.float32
+    text, call = ("two words", ((0, 3), (4, 9))), type(tokenizer).__call__
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(AlhelpersError, match="no vector for 'words'"),
+    ):
+        patch.setattr(type(tokenizer), "__call__", lambda self, _, **kw: call(self, ["two"], **kw))
+        encoder.encode([text])
+    assert encoder.encode([text])[0].any(axis=1).all()
 
 
 def test_a_large_forest_is_scored_as_its_trees_would_be_in_a_list(small, tmp_path):

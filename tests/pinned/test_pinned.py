@@ -1,4 +1,4 @@
-"""The documented interface gives what it gave in e279e6f."""
+"""The documented interface gives what is recorded, and changes only when that is meant."""
 
 from io import StringIO
 
