@@ -15,6 +15,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The benchmarks that are shown as they are stored, with a heading for each column.
 HEADINGS = {
     "audit": "Corpus|Seed|Preferences changed|Among as many top rows",
+    "calibration": "Corpus|Sentences|Under a half: stated|… right|The others: stated|… right|"
+    "Published trees with a doubt of 0.9",
     "candidates": "Per item|Candidates|JSON alone (s)|Read (s)|`train` (s)|`rank` (s)|"
     "`suggest` (s)|Peak memory (GB)",
     "encoder": "Step|Baseline (s)|With the encoder's expert (s)",

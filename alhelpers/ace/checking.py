@@ -18,6 +18,7 @@ from alhelpers.ace.parsing import inputs_of
 from alhelpers.ace.process import ParserFailure
 from alhelpers.ace.setup import Setup
 from alhelpers.corpus import trees
+from alhelpers.corpus.grammar import Grammar
 from alhelpers.corpus.parses import Parse, Result
 from alhelpers.corpus.profile import Profile
 from alhelpers.corpus.trees import Tree
@@ -38,19 +39,17 @@ class Checker:
     """For one profile. If its trees cannot be checked, `hindrance` says why."""
 
     def __init__(self, profile: Profile, ace: str = "", grammar: str | Path = ""):
-        self.hindrance = ""
-        self.setup = Setup.of(profile, ace, grammar)
-        if not self.setup:
-            self.hindrance = "only `make parse` notes the grammar of its forests"
-            return
-        try:
-            self._parser, read = self.setup.parser(process.RESULTS), self.setup.grammar()
-        except AlhelpersError as error:
-            self.hindrance = str(error).removesuffix(".")
-            return
-        self._inputs, self._types = inputs_of(profile, self.setup.options), read.lexical_types
+        self.hindrance, self.grammar = "the corpus is not from make parse", Grammar()
+        if setup := Setup.of(profile, ace, grammar):
+            self._inputs = inputs_of(profile, setup.options)
+            try:
+                self.grammar = setup.grammar()
+                self._parser, self.hindrance = setup.parser(process.RESULTS), ""
+            except AlhelpersError as error:
+                self.hindrance = str(error).removesuffix(".")
+        self._types = self.grammar.lexical_types
         self._spelling = {kind.lower(): kind for kind in self._types.values()}
-        self._spelling |= {name: definition.name for name, definition in read.others.items()}
+        self._spelling |= {name: own.name for name, own in self.grammar.others.items()}
 
     def check(self, item: int, tree: Tree) -> Check:
         if self.hindrance:

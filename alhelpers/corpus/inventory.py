@@ -21,7 +21,6 @@ from alhelpers.corpus.trees import MAX_DEPTH, Tree, too_deep
 from alhelpers.support import cache
 from alhelpers.support.cache import cached
 from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.progress import progress
 
 MAX_PARSES = 500
 MAX_PREDICATIONS = 500  # the features of an MRS grow with the square of this
@@ -141,8 +140,7 @@ def _remembered_forests(profile: Profile, stored: dict[int, Tree]) -> tuple[dict
     new = {parse_id for parse_id, tree in stored.items() if (parse_id, tree) not in places}
     if sizes and not new:
         return sizes, places
-    forests = stream_forests(profile, new if sizes else None)
-    for parse_id, forest in progress(forests, f"reading {profile.name}", unit="forest"):
+    for parse_id, forest in stream_forests(profile, new if sizes else None):
         results = forest.results() if forest.count <= MAX_PARSES else []
         sizes[parse_id] = _Summary.of(forest, results)
         if tree := stored.get(parse_id):

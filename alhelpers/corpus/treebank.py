@@ -22,6 +22,7 @@ from alhelpers.corpus.profile import RESTORE, Profile
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.trees import retyped
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.progress import progress
 
 _COINCIDENCE = 5  # two dialogues may well open with the same few sentences
 
@@ -175,7 +176,10 @@ def of_profiles(
     path: str | Path, profiles: list[Profile], grammar: Grammar | None = None
 ) -> Treebank:
     """Any profiles, even if they could not be studied together."""
-    read = {profile.name: read_section(profile) for profile in profiles}
+    read = {
+        profile.name: read_section(profile)
+        for profile in progress(profiles, "reading", unit="section")
+    }
     sections = {name: section.held for name, section in read.items()}
     rows = [item for section in read.values() for item in section.items]
     if not rows:

@@ -34,6 +34,7 @@ from alhelpers.desk.tree_sets import TreeSet
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.encoder.pretrained import usual
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.progress import progress
 
 _READER = ThreadPoolExecutor(1)
 
@@ -296,6 +297,8 @@ class Annotator:
             if not warn:  # a batch's own corpus has its grammar, however little is annotated
                 warnings.filterwarnings("ignore", ".*the ranker knows only")
             self.advisor = Advisor(self.copy.treebank, self.jobs, ranker, encoder=self._encoder)
+        for name in progress(self.advisor.ensemble.matrices, "training", unit="expert"):
+            self.advisor.ensemble.model(name)
         self._carried, self._known_homes = self._with_decisions(), dict[int, int]()
 
     def _homes(self) -> dict[int, int]:

@@ -24,7 +24,7 @@ class Checks:
     def grammar(self, treebank: Treebank) -> Grammar:
         """The one that made its forests, if that is known."""
         checkers = [self._checker(treebank.profiles[name]) for name in treebank.forests]
-        return next((c.setup.grammar() for c in checkers if c.setup and not c.hindrance), Grammar())
+        return next((checker.grammar for checker in checkers if checker.grammar.files), Grammar())
 
     def of(self, profile: Profile, item: int, tree: Tree, wait: bool) -> Check | None:
         checker, key = self._checker(profile), (profile.path, item, tree)

@@ -40,6 +40,7 @@ from alhelpers.study.experts import Features, check_telling, features_of
 from alhelpers.study.recipe import Recipe
 from alhelpers.support.calibration import calibrated
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.progress import progress
 
 FEW = 0.2  # a share of known features
 
@@ -222,6 +223,8 @@ def train(
             f"{read.path}: no item has both a right and a wrong candidate, so there is nothing to "
             "train on."
         )
+    for name in progress(ensemble.matrices, "training", unit="expert"):
+        ensemble.model(name)
     counted, expert = features.vocabularies, None
     if features.encoder:
         trained, roles = ensemble.model(EXPERT), counted.pop(EXPERT).names

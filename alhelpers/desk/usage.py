@@ -12,6 +12,7 @@ from alhelpers.corpus.words import Words
 from alhelpers.desk.rivals import Parses
 from alhelpers.support import cache
 from alhelpers.support.cache import cached
+from alhelpers.support.progress import progress
 
 _KEPT = 4  # of each name
 _CONTEXT = 3  # words on each side
@@ -45,9 +46,8 @@ def in_sentence(tree: Tree, words: Words, text: str) -> Usage:
 
 
 def in_treebank(treebank: Treebank) -> Usage:
-    return joined(
-        _in_section(treebank, rows) for _, rows in treebank.having(USABLE).groupby("section")
-    )
+    sections = progress(treebank.having(USABLE).groupby("section"), "examples", unit="section")
+    return joined(_in_section(treebank, rows) for _, rows in sections)
 
 
 def joined(usages: Iterable[Usage]) -> Usage:
