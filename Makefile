@@ -43,7 +43,7 @@ announce:
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
 	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=<dir>, or spanish or redwoods-2004, which are downloaded.'; fi
 
-reproduce: $(READY) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|file.jsonl|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default] [LARGE=dir] [OTHER=dir]
+reproduce: $(READY) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|table|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default] [LARGE=dir] [OTHER=dir]
 	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
@@ -61,13 +61,13 @@ parse: $(READY) ## Parse into forests with ACE: CORPUS=sentences.txt|dir GRAMMAR
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|file.jsonl] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|file.jsonl] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
+train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
 	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|file.jsonl] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n]
+rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|table] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n]
 	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=model.mem] [JOBS=n]
@@ -76,7 +76,7 @@ mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=
 merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb] [ACE=file] [JOBS=n]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM" --ace="$$ACE" --jobs="$$JOBS"
 
-audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|file.jsonl] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
+audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default] [ACE=file]

@@ -37,7 +37,7 @@ def _processes(jobs: int) -> int:
     return jobs
 
 
-Source = Annotated[str, Option(help="A profile, a folder of them, a .jsonl file, or a name.")]
+Source = Annotated[str, Option(help="A profile, a folder of them, a table, or a name.")]
 Files = Annotated[str, Option(help="A folder with the published files, in place of downloads.")]
 Out = Annotated[str, Option(help="The folder or file to write.")]
 Jobs = Annotated[int, Option(help="Processes; -1 is one for each core.", callback=_processes)]
@@ -225,7 +225,9 @@ def redwoods(
 def suggest(
     corpus: Source = "",
     n: Annotated[int, Option(min=1, help="How many sentences.")] = 20,
-    method: Annotated[str, Option(help="Such as frugal, us-product or qbc.")] = "thrift",
+    method: Annotated[
+        str, Option(help="Such as frugal; by default thrift, or hedged on a table.")
+    ] = "",
     target: Annotated[float | None, Option(help="An accuracy whose cost to forecast.")] = None,
     encoder: Encoder = "",
     guard: Annotated[

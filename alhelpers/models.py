@@ -257,6 +257,8 @@ class Ensemble:
     it is asked. `weights` are exponents in the product: the paper's are all 1.
     """
 
+    is_calibrated = False  # the paper's product is surer than it should be
+
     def __init__(
         self,
         matrices: Mapping[str, Matrix],
@@ -324,6 +326,7 @@ class EnsembleView:
 
     def __init__(self, ensemble: Ensemble):
         self.predict, self.predict_all = ensemble.predict, ensemble.predict_all
+        self.is_calibrated = ensemble.is_calibrated
         self.committee, self.weights = ensemble.committee, dict(ensemble.weights)
         self.sentences, self.gold = read_only(ensemble.sentences), read_only(ensemble.gold)
         self.taught, self._ensemble = read_only(ensemble.taught), ensemble

@@ -70,6 +70,7 @@ class Dataset:
     matrices: dict[str, Matrix]  # one for each expert, whose row k is row k of `sentences`
     models: Mapping[str, Model] = field(default_factory=dict)  # of experts that are not log-linear
     unit: str = "decisions"  # what a cost counts
+    kind: type[Ensemble] = Ensemble
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -89,7 +90,7 @@ class Dataset:
 
     def ensemble(self, protocol: Protocol) -> Ensemble:
         """Its experts, untrained."""
-        return Ensemble(self.matrices, protocol.variance, self.models, protocol.weights)
+        return self.kind(self.matrices, protocol.variance, self.models, protocol.weights)
 
     def folds(self, seed: int) -> ndarray:
         """Each sentence's fold in tenfold cross-validation (section 5)."""

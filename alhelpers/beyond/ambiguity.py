@@ -8,8 +8,9 @@ from scipy import sparse
 from alhelpers.forests.matrices import Local
 from alhelpers.models import Distribution
 from alhelpers.packed import kernels
-from alhelpers.packed.layout import MEMBER, PATTERN, member_patterns, units
+from alhelpers.packed.layout import MEMBER, PATTERN, member_patterns
 from alhelpers.packed.matrix import Packed
+from alhelpers.packed.scaled import Scaled
 
 
 class Ambiguities:
@@ -19,23 +20,22 @@ class Ambiguities:
         self.matrix = matrix
         self._pattern = member_patterns(matrix)
         self._indices = matrix.column.astype(np.int32), matrix.starts[:, MEMBER].astype(np.int32)
-        unit = units(matrix)
-        self._measured = np.flatnonzero((unit != 1)[matrix.column])  # members that are no counts
-        self._unit = unit[matrix.column[self._measured]]
+        self._unit = matrix.units()[matrix.column] if isinstance(matrix, Scaled) else None
 
     def variances(self, belief: Distribution) -> sparse.csr_array:
         """The variance of each column's count under `belief`, as (sentences, columns).
 
         It is exact for a feature with two adjacent counts, as nearly all have, and else a lower
-        bound. For a measurement, in its unit, it is the upper bound of Bhatia and Davis (2000).
+        bound. For a user's, in its unit, it is the upper bound of Bhatia and Davis (2000).
         """
         rows = np.arange(len(belief.parses))
         mean = kernels.pattern_sums(self.matrix, rows, belief.p)
-        fraction = mean - np.floor(mean)
-        variance = (fraction * (1 - fraction)).take(self._pattern)
-        measured = self._pattern[self._measured]
-        below, above = (self.matrix.bounds[measured].T - mean[measured]) / self._unit
-        variance[self._measured] = np.maximum(-below * above, 0)
+        if self._unit is None:
+            fraction = mean - np.floor(mean)
+            variance = (fraction * (1 - fraction)).take(self._pattern)
+        else:
+            below, above = (self.matrix.bounds.T - mean)[:, self._pattern] / self._unit
+            variance = np.maximum(-below * above, 0)
         return sparse.csr_array((variance, *self._indices), (len(rows), len(self.matrix.size)))
 
 

@@ -14,7 +14,7 @@ from alhelpers.beyond.cost_model import expected_costs
 from alhelpers.packed.matrix import Packed
 from alhelpers.selection import Pool
 from alhelpers.support.arithmetic import kernel
-from alhelpers.support.calibration import CALIBRATED, calibrated
+from alhelpers.support.calibration import CALIBRATED, power_of
 
 _EVIDENCE = 5.0  # how much one annotation settles, per unit of variance
 _IN_BATCH = 15.0  # the same for a pick whose answer is still to come, which spreads the batch
@@ -24,7 +24,7 @@ _FRUGAL_POWER = 0.5
 
 def believe(ensemble: Any, rows: ndarray, power: float = 0) -> Any:
     """The product, raised to `power`: by default to that which makes it calibrated."""
-    power = power or calibrated(ensemble.weights.values())
+    power = power or power_of(ensemble)
     return ensemble.predict_all(rows, power=power)["product"]
 
 
@@ -52,12 +52,12 @@ class Benefit:
         return self._pick_greedily(pool, belief, worth)
 
     def _power(self, pool: Pool) -> float:
-        if not self.tempered:
+        if not self.tempered or pool.ensemble.is_calibrated:
             return 1.0
         if not self.assisted:
             return _FRUGAL_POWER
         counted = all(isinstance(matrix, Packed) for matrix in pool.ensemble.matrices.values())
-        return CALIBRATED if counted else calibrated(pool.ensemble.weights.values())
+        return CALIBRATED if counted else power_of(pool.ensemble)
 
     def _price(self, pool: Pool, belief: Any) -> ndarray:
         if self.assisted and pool.unit == "seconds":

@@ -5,7 +5,6 @@ import numpy as np
 from alhelpers.models import Distribution
 from alhelpers.packed import kernels
 from alhelpers.packed.dual import predict
-from alhelpers.packed.layout import units
 from alhelpers.packed.matrix import Packed
 from alhelpers.support.gold import as_gold, is_right
 
@@ -27,7 +26,7 @@ class Perceptron:
         visits = np.concatenate([rng.permutation(len(self.gold)) for _ in range(EPOCHS)])
         known = self.matrix.take(self.sentences)
         # A step in a feature's own unit. The kernel multiplies each by the column's size.
-        known = known._replace(size=(known.size / units(self.matrix) ** 2))
+        known = known._replace(size=(known.size / self.matrix.units() ** 2))
         self.weights = kernels.perceive(
             known, visits, is_right(self.gold, known.parses(known.rows))
         )

@@ -1,31 +1,25 @@
-"""Any list of candidates: a `.jsonl` file or a DataFrame, with a row for each."""
+"""Any list of candidates: a file or a DataFrame, with a row for each."""
 
 import hashlib
 import json
-from array import array
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import count, repeat
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from alhelpers.corpus import rows
 from alhelpers.corpus.base import OPEN, USABLE, Corpus
-from alhelpers.support.arrays import stretches
+from alhelpers.corpus.rows import FIELDS, Rows, Values
+from alhelpers.corpus.text_features import of_texts
+from alhelpers.corpus.wording import of_a_table
+from alhelpers.support.arrays import places_in, stretches
 from alhelpers.support.errors import AlhelpersError
+from alhelpers.support.gold import Graded
 from alhelpers.support.parts import TAKEN
 
-
-class Values(NamedTuple):
-    """One feature set: a row for each candidate, and a column for each name."""
-
-    matrix: sparse.csr_array
-    names: list[str]
+MAX_CANDIDATES = 100_000  # of one item
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,123 +36,162 @@ class Candidates(Corpus):
     def name(self) -> str:
         return rows.SUFFIX.sub("", self.path.name)
 
+    def _facts(self) -> list[str]:
+        return [of_a_table(fact) for fact in super()._facts()]
+
     def rows_of(self, items: pd.DataFrame) -> np.ndarray:
         """Where the candidates of some `items` stand in `candidates` and `values`."""
         return stretches(self.items["parses"].to_numpy(), items.index.to_numpy())
 
 
-@dataclass(slots=True)
-class _Item:
-    number: int
-    place: str  # of its first row
-    annotated: bool
-    text: str | None = None
-    cost: float | None = None
-    rights: dict[int | str, bool | None] = field(default_factory=dict)  # by candidate
+def read_candidates(table: str | Path | pd.DataFrame, **names: str) -> Candidates:
+    """Read a DataFrame, or a CSV, TSV, Parquet or JSON Lines file. Items keep their order.
 
-    def add(self, row: rows.Row) -> None:
-        if row.candidate in self.rights:
-            raise ValueError(
-                f"item {row.item!r} has the candidate {row.candidate!r} twice. Remove one, or give "
-                "it an id of its own"
-            )
-        if (row.right is not None) != self.annotated:
-            raise ValueError(
-                f"item {row.item!r} is half annotated: of this and {self.place}, only one has "
-                "`right`. Give it for all of an item's candidates, or for none"
-            )
-        for name, value in ("text", row.text), ("cost", row.cost):
-            if value is not None:
-                if getattr(self, name) not in (None, value):
-                    raise ValueError(f"item {row.item!r} had another `{name}` before. Give it one")
-                setattr(self, name, value)
-        self.rights[row.candidate] = row.right
-
-
-class _Cells:
-    """One feature set as it is read, in arrays that hold no Python objects."""
-
-    def __init__(self) -> None:
-        self.index: dict[str, int] = defaultdict(count().__next__)
-        self.rows, self.columns, self.values = array("i"), array("i"), array("d")
-
-    def add(self, row: int, values: Any) -> None:
-        self.rows.extend(repeat(row, len(values)))
-        self.columns.extend(map(self.index.__getitem__, map(str, values)))
-        self.values.extend(values.values())
-
-    def in_order(self, order: np.ndarray) -> Values:
-        """Names are sorted, so that the order of a row's keys makes no difference."""
-        names = sorted(self.index)
-        column = np.argsort([self.index[name] for name in names])[np.asarray(self.columns)]
-        cells = np.asarray(self.values), (np.argsort(order)[np.asarray(self.rows)], column)
-        return Values(sparse.csr_array(cells, (len(order), len(names))), names)
-
-
-def read_candidates(table: str | Path | pd.DataFrame) -> Candidates:
-    """Read a `.jsonl` or `.jsonl.gz` file, or a DataFrame. Items keep the order they come in."""
+    `names` gives the table's own name for any of our columns, as in `item="qid", quality="bleu"`.
+    """
+    if unknown := sorted(names.keys() - set(FIELDS)):
+        raise AlhelpersError(
+            f"There is no column `{unknown[0]}`. Choose from: {', '.join(FIELDS)}."
+        )
     if not isinstance(table, pd.DataFrame):
         path = Path(table).expanduser().resolve()
-        return _read(path, rows.SUFFIX.sub("", path.name), rows.from_file(path))
-    read = _read(Path("the DataFrame"), "candidates", rows.from_frame(table))
+        return _gathered(rows.from_file(path, names), rows.SUFFIX.sub("", path.name))
+    read = _gathered(rows.from_frame(table, Path("the DataFrame"), names), "candidates")
     # Two frames must not share a folder of results.
     return replace(read, path=Path(f"candidates-{read.fingerprint[:8]}"))
 
 
-def _read(path: Path, section: str, contents: Iterator[tuple[str, Any]]) -> Candidates:
-    items: dict[int | str, _Item] = {}
-    cells: dict[str, _Cells] = defaultdict(_Cells)
-    owners, listed = array("i"), []
-    for place, content in contents:
-        try:
-            row = rows.checked(content)
-            if row.item not in items:
-                items[row.item] = _Item(len(items), place, row.right is not None)
-            items[row.item].add(row)
-        except ValueError as error:
-            raise AlhelpersError(f"{path}: {place}: {error}.") from None
-        for name, named in row.features.items():
-            cells[name].add(len(owners), named)
-        owners.append(items[row.item].number)
-        listed.append((row.candidate, row.candidate_text or ""))
-    if not cells:
-        raise AlhelpersError(f"{path}: it has no candidate with a feature set.")
-    order = np.argsort(owners, kind="stable")
-    candidates = pd.DataFrame(listed, columns=["result", "candidate_text"]).iloc[order]
-    values = {}
-    for name in sorted(cells, key=lambda name: (-len(cells[name].index), name)):
-        free = name
-        while free in TAKEN or (free != name and free in cells):
-            free += " features"
-        values[free] = cells[name].in_order(order)
-    table = pd.DataFrame([_describe(key, item) for key, item in items.items()])
-    table = table.assign(section=section, first=table["parses"].cumsum() - table["parses"])
-    return Candidates(path, table, _digest(values), candidates.reset_index(drop=True), values)
-
-
-def _describe(key: int | str, item: _Item) -> dict[str, Any]:
-    right = {k: name for k, (name, flag) in enumerate(item.rights.items()) if flag}
-    gold, gold_rank = tuple(right.values()), tuple(right)
-    status = USABLE if item.annotated else OPEN
-    return {
-        "id": key,
-        "text": item.text or "",
-        "length": len((item.text or "").split()),
-        "parses": len(item.rights),
-        "gold": gold[0] if len(right) == 1 else gold,
-        "gold_rank": gold_rank[0] if len(right) == 1 else gold_rank,
-        "cost": _plain(item.cost or 1),
-        "status": status if len(item.rights) > 1 else "one candidate",
+def _gathered(table: Rows, section: str) -> Candidates:
+    """Each item's rows are brought together."""
+    if table.frame.empty:
+        raise AlhelpersError(f"{table.path}: it has no candidate.")
+    items = _Items(table)
+    texts = [text or "" for text in items.one_for_each("text")]
+    answers = np.array([text or "" for text in table.column("candidate_text")[items.order]], object)
+    sets = {name: Values(own.matrix[items.order], own.names) for name, own in table.sets.items()}
+    if not sets and not answers.any():
+        raise AlhelpersError(
+            f"{table.path}: it has no candidate with a feature. Add columns of numbers, or a "
+            "`candidate_text`."
+        )
+    values = _in_order(sets or of_texts(texts, items.split(answers)))
+    ids, right = items.candidate_ids(), items.right()
+    labelled = np.array([places is not None for places in right])
+    gold = [
+        _plain(tuple(own[k] for k in places or ()))
+        for own, places in zip(items.split(ids), right, strict=True)
+    ]
+    described = {
+        "id": items.ids.tolist(),
+        "text": texts,
+        "length": [len(text.split()) for text in texts],
+        "parses": items.sizes,
+        "gold": gold,
+        "gold_rank": [_plain(places or ()) for places in right],
+        "cost": items.costs(labelled),
+        "status": np.where(items.sizes > 1, np.where(labelled, USABLE, OPEN), "one candidate"),
+        "section": section,
+        "first": items.first,
     }
+    candidates = pd.DataFrame({"result": ids.tolist(), "candidate_text": answers.tolist()})
+    digest = _digest(values, [places for places in right if isinstance(places, Graded)])
+    return Candidates(table.path, pd.DataFrame(described), digest, candidates, values)
 
 
-def _plain(cost: float) -> float:
-    """A cost of 2.0 is one of 2, as pandas and spreadsheets may have made it."""
-    return int(cost) if cost % 1 == 0 else float(cost)
+class _Items:
+    """Which rows of a table belong to which item. All that it gives is item after item."""
+
+    def __init__(self, table: Rows):
+        self.table = table
+        self.owner, self.ids = pd.factorize(
+            self._required("item" if "item" in table.frame else "text")
+        )
+        self.order, self.sizes = np.argsort(self.owner, kind="stable"), np.bincount(self.owner)
+        self.first = np.cumsum(self.sizes) - self.sizes
+        self._refuse(
+            (self.sizes > MAX_CANDIDATES)[self.owner],
+            f"has over {MAX_CANDIDATES:,} candidates, which is the limit. Keep its best ones",
+        )
+
+    def split(self, values: np.ndarray) -> list[Any]:
+        return np.split(values, self.first[1:])
+
+    def candidate_ids(self) -> np.ndarray:
+        if "candidate" not in self.table.frame:
+            return places_in(self.sizes).astype(object)
+        ids = self._required("candidate")
+        twice = (
+            pd.DataFrame({"item": self.owner, "id": pd.factorize(ids)[0]}).duplicated().to_numpy()
+        )
+        self._refuse(
+            twice,
+            f"has the candidate {ids[twice.argmax()]!r} twice. Give each its own id",
+        )
+        return ids[self.order]
+
+    def one_for_each(self, name: str) -> np.ndarray:
+        """A column that is the item's, and that any of its rows may give."""
+        cells, values = self.table.column(name), np.full(len(self.sizes), None)
+        given = pd.notna(cells)
+        values[self.owner[given][::-1]] = cells[given][::-1]
+        self._refuse(
+            given & (cells != values[self.owner]), f"had another `{name}` before. Give it one"
+        )
+        return values
+
+    def right(self) -> list[tuple | None]:
+        """The places of each one's right candidates, or of its best. None until it is labelled."""
+        name, cells = "right", self.table.column("right")
+        if pd.isna(cells).all():
+            name, cells = "quality", self.table.column("quality")
+        given = pd.notna(cells)
+        labelled = given[self.order[self.first]]
+        self._refuse(
+            given != labelled[self.owner],
+            f"is half annotated. Give `{name}` for all of an item's candidates, or for none",
+        )
+        labels = self.split(np.where(given, cells, 0).astype(float)[self.order])
+        read = Graded.of if name == "quality" else lambda own: tuple(np.flatnonzero(own).tolist())
+        return [read(own) if known else None for own, known in zip(labels, labelled, strict=True)]
+
+    def costs(self, labelled: np.ndarray) -> list[float]:
+        costs = self.one_for_each("cost")
+        given, counts = pd.notna(costs), labelled & (self.sizes > 1)
+        if (costs[given & counts] != 1).any():
+            lacking = (counts & ~given)[self.owner]
+            self._refuse(
+                lacking, "is labelled, and has no `cost` as others have. Give one for each"
+            )
+        return np.where(given, costs, 1).tolist()
+
+    def _required(self, name: str) -> np.ndarray:
+        cells = self.table.column(name)
+        for place in np.flatnonzero(pd.isna(cells))[:1]:
+            self.table.refuse(place, f"`{name}` is missing. Give a text or a whole number")
+        return cells
+
+    def _refuse(self, faulty: np.ndarray, cause: str) -> None:
+        for place in np.flatnonzero(faulty)[:1]:
+            self.table.refuse(place, f"item {self.ids[self.owner[place]]!r:.60} {cause}")
 
 
-def _digest(values: dict[str, Values]) -> str:
-    digest = hashlib.sha256()
+def _plain(right: tuple) -> Any:
+    return right[0] if len(right) == 1 and not isinstance(right, Graded) else right
+
+
+def _in_order(sets: dict[str, Values]) -> dict[str, Values]:
+    """The set with the most features first, and none under a name that our tables use."""
+    values = {}
+    for name in sorted(sets, key=lambda name: (-len(sets[name].names), name)):
+        free = name
+        while free in TAKEN or (free != name and free in sets):
+            free += " features"
+        values[free] = sets[name]
+    return values
+
+
+def _digest(values: dict[str, Values], graded: list[Graded]) -> str:
+    digest = hashlib.sha256(b"".join(own.grades.tobytes() for own in graded))
     for name, (matrix, names) in values.items():
         digest.update(json.dumps([name, names]).encode())
         for part in matrix.indptr, matrix.indices, matrix.data:

@@ -41,8 +41,8 @@ def find_profiles(path: str | Path, copies: bool = False) -> list[Profile]:
         cause = "this is a file" if path.exists() else "no such folder"
         raise AlhelpersError(
             f"{path}: {cause}. Check the path: it should be a profile (a folder with a "
-            "`relations` file), a folder of profiles, a virtual profile, or a .jsonl file of "
-            "candidates."
+            "`relations` file), a folder of profiles, a virtual profile, or a table of "
+            "candidates as .csv, .tsv, .parquet or .jsonl."
         )
     if (path / "virtual").is_file():
         folders = _members(path / "virtual")

@@ -467,7 +467,9 @@ class Annotator:
         item, parses = self.advisor.items.loc[row], self._parses[row]
         if item["parses"] == 1:
             return TreeSet.of_list(parses, np.zeros(1), Words.of(parses, item["text"]))
-        belief = believe(self._models, np.array([row]))
+        belief = believe(
+            self._models, np.array([row]), self.advisor.ranker.power if self.advisor.ranker else 0
+        )
         if item["packed"]:
             return TreeSet(belief.forests[0], belief.scores)
         log_p = belief.log_p_of(range(len(parses)))

@@ -13,6 +13,7 @@ from alhelpers.corpus import Corpus, Treebank, demo
 from alhelpers.corpus.discriminants import Contrast
 from alhelpers.corpus.forests import Unlisted
 from alhelpers.corpus.reading import Source, as_corpus
+from alhelpers.corpus.wording import of_a_table
 from alhelpers.desk.rivals import Answers, Parses, rivals_of
 from alhelpers.packed.extraction import FeatureSets
 from alhelpers.simulation import FOLDS
@@ -53,6 +54,8 @@ class Audit:
             lines.append(f"  The model's alone: {row.model_has or 'nothing'}")
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
+        if not isinstance(self.treebank, Treebank):
+            lines[:2] = (of_a_table(line, [self.treebank.name]) for line in lines[:2])
         return "\n".join(lines)
 
     def write(self, file: str | Path) -> None:

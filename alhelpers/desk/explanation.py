@@ -19,7 +19,7 @@ from alhelpers.forests.lexical import third_view
 from alhelpers.models import Distribution, Ensemble
 from alhelpers.plots.drawing import draw
 from alhelpers.study.experts import features_of
-from alhelpers.support.calibration import calibrated
+from alhelpers.support.calibration import power_of
 
 _FEATURES_SHOWN = 12
 _SHOWN = ["words", "model", "feature", "others_alike", "difference", "effect"]
@@ -85,7 +85,7 @@ def explain(
     others = treebank.having(USABLE).drop(target.index, errors="ignore")
     features = features_of(treebank, pd.concat([target, others]), jobs, encoder=encoder)
     ensemble = Ensemble(features.matrices).learn(1 + np.arange(len(others)), others["gold_rank"])
-    power, (sentence,) = calibrated(ensemble.weights.values()), target.itertuples()
+    power, (sentence,) = power_of(ensemble), target.itertuples()
     beliefs = ensemble.predict_all(np.array([0]), power=power)
     rivals = Parses(next(treebank.results(target, tokens=True))[1], sentence.text)
     words = beliefs["product"].forests[0].words if sentence.packed else rivals.words

@@ -83,7 +83,8 @@ def by_feature_name(
 ) -> tuple[dict[str, dict[str, float]], dict[str, float], dict[str, TrainedModel]]:
     """Each set's weights, the experts' weights that are not 1, and the models that are not linear.
 
-    A linear model of all the features is added to the sets' own weights, which ranks alike.
+    A linear model of all the features is added to the sets' own weights, which ranks alike. So is a
+    weight that was fitted multiplied in.
     """
     in_product = {name: float(weight) for name, weight in ensemble.weights.items()}
     columns = {name: np.zeros(len(ensemble.matrices[name].size)) for name in vocabularies}
@@ -106,6 +107,11 @@ def by_feature_name(
                     )
                 columns[feature_set] = in_product[feature_set] * columns[feature_set] + weights
                 in_product[feature_set] = 1.0
+    for name in columns.keys() - others.keys() if ensemble.is_calibrated else ():
+        columns[name], in_product[name] = (
+            in_product[name] * columns[name],
+            ensemble.matrices[name].weight,
+        )
     by_name = {name: vocabularies[name].by_name(weights) for name, weights in columns.items()}
     unusual = {
         name: weight

@@ -38,7 +38,7 @@ from alhelpers.packed.matrix import Packed
 from alhelpers.packed.vocabulary import Vocabulary
 from alhelpers.study.experts import Features, check_telling, features_of
 from alhelpers.study.recipe import Recipe
-from alhelpers.support.calibration import calibrated
+from alhelpers.support.calibration import power_of
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.progress import progress
 
@@ -66,7 +66,8 @@ class Ranker:
         count = sum(map(len, self.weights.values()))
         others = [f"the encoder {self.encoder.model.name}"] if self.encoder else []
         experts = " and ".join([f"{count:,} weights", *others, *self.models])
-        return f"<Ranker: {experts}, from {self.sentences:,} sentences of {corpus}>"
+        items = "sentences" if self.third_view else "items"
+        return f"<Ranker: {experts}, from {self.sentences:,} {items} of {corpus}>"
 
     def save(self, file: str | Path) -> None:
         """Write gzipped JSON, as docs/formats.md describes it."""
@@ -238,7 +239,7 @@ def train(
         weights=by_name,
         types=types,
         third_view=third,
-        power=calibrated(ensemble.weights.values()),
+        power=power_of(ensemble),
         corpus=read.name,
         sentences=len(usable),
         demo=demo.is_demo(read),

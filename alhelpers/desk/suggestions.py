@@ -9,7 +9,6 @@ import joblib
 import pandas as pd
 
 from alhelpers.beyond import stopping
-from alhelpers.beyond.benefit import thrift
 from alhelpers.beyond.forecast import Forecast, check_target
 from alhelpers.beyond.guard import FEW, guarded
 from alhelpers.corpus import Corpus, Treebank, demo, writing
@@ -17,6 +16,7 @@ from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import SUGGESTED
+from alhelpers.corpus.wording import of_a_table
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
 from alhelpers.desk.workcopy import copy_from
@@ -25,7 +25,7 @@ from alhelpers.models import VARIANCE, Model
 from alhelpers.packed.extraction import FeatureSets
 from alhelpers.selection import Method
 from alhelpers.simulation import FOLDS
-from alhelpers.study.accuracy import cross_validate
+from alhelpers.study.accuracy import mean_accuracy, product_by_fold, quality_in_words
 from alhelpers.study.experts import check_telling
 from alhelpers.study.recipe import Recipe
 from alhelpers.study.study import method_named
@@ -46,6 +46,7 @@ class Suggestions:
     unreadable: dict[str, int] = field(default_factory=dict)  # parses, by field
     forecast: Forecast | None = None  # for the `target`, if one was given
     experts: str = ""
+    quality: str = ""  # of the top candidate, in words
 
     def __str__(self) -> str:
         accuracy = (
@@ -64,6 +65,7 @@ class Suggestions:
             repr(self.treebank),
             f"Ranker: {self.experts}",
             f"Cross-validated accuracy: {accuracy}",
+            *filter(None, [self.quality]),
             f"Stopping signal: {signal}",
             f"Forecast: {self.forecast or 'give a target accuracy, such as TARGET=80'}",
             f"Suggested: {len(self.table)} sentences, for about "
@@ -84,7 +86,8 @@ class Suggestions:
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():
             lines.append(f"Parses kept although their {name} could not be read: {count:,}")
-        return "\n".join(lines)
+        names = [self.treebank.name, self.experts]
+        return "\n".join(lines) if in_decisions else of_a_table("\n".join(lines), names)
 
     def write(self, out: str | Path) -> None:
         """Write `suggestions.csv`, and for a treebank `profile`, which holds those items alone."""
@@ -130,7 +133,7 @@ def suggest(
     n: int = 20,
     *,
     jobs: int = -1,
-    method: Method | str = thrift,
+    method: Method | str = "",
     target: float | None = None,
     feature_sets: FeatureSets | None = None,
     encoder: str | Path = "",
@@ -141,6 +144,7 @@ def suggest(
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
+    That is thrift by default, or hedged on a table.
     With a `target` accuracy in percent, also forecast the decisions that it will take. The
     `guard` keeps some with few parses. It is on by default for the paper's methods of doubt.
     `feature_sets`, `encoder`, `models`, `variance` and `weights` are as `Study` takes them.
@@ -155,6 +159,7 @@ def suggest(
     recipe = Recipe(variance, models or {}, weights or {})
     advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder, recipe=recipe)
     matrices = check_telling(treebank, advisor.features).matrices
+    method = method or ("thrift" if isinstance(treebank, Treebank) else "hedged")
     advisor.method = (
         method_named(method, [*matrices, *recipe.models]) if isinstance(method, str) else method
     )
@@ -164,13 +169,16 @@ def suggest(
         advisor.method = guarded(advisor.method)
     usable = advisor.items[advisor.items["status"] == USABLE]
     known = {name: m.take(usable.index.to_numpy()) for name, m in matrices.items()}
-    accuracy = cross_validate(recipe.dataset(usable, known), recipe.protocol(), jobs)
+    by_fold = product_by_fold(recipe.dataset(usable, known), recipe.protocol(), jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
     if forecast and not treebank.has_decisions:
         forecast = forecast._replace(unit="sentences")
     signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable
-    return Suggestions(treebank, table, accuracy, signal, unreadable, forecast, advisor.experts)
+    accuracy, quality = mean_accuracy(by_fold), quality_in_words(by_fold)
+    return Suggestions(
+        treebank, table, accuracy, signal, unreadable, forecast, advisor.experts, quality
+    )
 
 
 def _digest(folder: Path) -> str:

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -144,8 +145,9 @@ def _commit(name: str, revision: str) -> str:
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it would log each retry
     try:
-        file = _here_or_fetched(hf_hub_download, name, "config.json", revision=revision or None)
-        return Path(file).parent.name
+        if folder := _downloaded(name, revision):
+            return folder.name
+        return Path(hf_hub_download(name, "config.json", revision=revision or None)).parent.name
     except Exception:  # of many kinds, which differ between its releases
         raise AlhelpersError(
             f"{name}: this is no folder, and the Hugging Face hub has no such model or cannot be "
@@ -153,12 +155,12 @@ def _commit(name: str, revision: str) -> str:
         ) from None
 
 
-def _here_or_fetched(load: Callable, *arguments: Any, **options: Any) -> Any:
-    """The hub is asked only for what this machine lacks."""
-    try:
-        return load(*arguments, local_files_only=True, **options)
-    except OSError:
-        return load(*arguments, **options)
+def _downloaded(name: str, revision: str) -> Path | None:
+    """The model's folder in the hub's cache. Anything else of the hub's would use the network."""
+    from huggingface_hub import try_to_load_from_cache
+
+    file = try_to_load_from_cache(name, "config.json", revision=revision or None)
+    return Path(file).parent if isinstance(file, str) else None
 
 
 @lru_cache(1)
@@ -170,25 +172,28 @@ def _load(encoder: Encoder) -> tuple[Any, Any, slice]:
     transformers.logging.set_verbosity_error()  # it would list the layers that are left out
     transformers.logging.disable_progress_bar()
     name = encoder.name
-    options = {"trust_remote_code": False} | (
-        {} if Path(name).is_dir() else {"revision": encoder.revision}
-    )
 
-    def load(local_files_only: bool = False) -> tuple[Any, Any, Any, slice]:
-        given = options | {"local_files_only": local_files_only}
-        config = transformers.AutoConfig.from_pretrained(name, **given)
+    def load(source: str | Path, **given: Any) -> tuple[Any, Any, Any, slice]:
+        given["trust_remote_code"] = False
+        config = transformers.AutoConfig.from_pretrained(source, **given)
         first, last = (max(1, round(share * config.num_hidden_layers)) for share in _LAYERS)
         config.num_hidden_layers = last
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **given)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            source, padding_side="right", **given
+        )
         if 2 * len(tokenizer) < config.vocab_size:  # with no files, it makes an empty one
             raise OSError("it has no tokenizer, or that of another model")
         model, report = transformers.AutoModel.from_pretrained(
-            name, config=config, output_loading_info=True, **given
+            source, config=config, output_loading_info=True, **given
         )
         return tokenizer, model, report, slice(first, last + 1)
 
     try:
-        tokenizer, model, report, layers = _here_or_fetched(load)
+        loaded = load(name) if Path(name).is_dir() else None
+        if not loaded and (folder := _downloaded(name, encoder.revision)):
+            with suppress(OSError, ValueError):  # it may hold the configuration alone
+                loaded = load(folder)
+        tokenizer, model, report, layers = loaded or load(name, revision=encoder.revision)
         if absent := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it has no weights for {absent[0]}")  # which would be left random
     except Exception as error:  # each of the libraries below it has its own

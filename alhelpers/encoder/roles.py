@@ -72,7 +72,9 @@ def of_table(table: Candidates, items: pd.DataFrame, encoder: Encoder) -> Named:
     matrix, place = chains.pack(
         sparse.csr_array(ones, (len(answers), parses.max(initial=1))), parses
     )
-    one_role = matrix._replace(column=np.zeros_like(matrix.column), size=np.ones(1, np.float32))
+    one_role = Packed(*matrix)._replace(
+        column=np.zeros_like(matrix.column), size=np.ones(1, np.float32)
+    )
     vectors = _stacked(encoder.encode(texts))
     return Encoded(one_role, place[matrix.column], parses, vectors), Vocabulary.of(["text"])
 

@@ -12,10 +12,11 @@ from scipy import sparse
 from alhelpers.packed import packing
 from alhelpers.packed.layout import EDGE, GROUP, PARSE, PATTERN, TERM
 from alhelpers.packed.matrix import Packed
+from alhelpers.packed.scaled import Scaled
 from alhelpers.support.arrays import places_in
 
 
-def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Packed, np.ndarray]:
+def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Scaled, np.ndarray]:
     """`values` has a row for each candidate, in items of these sizes.
 
     Returns the matrix, and which features are its columns: those that vary within some item.
@@ -47,7 +48,9 @@ def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Packed, np.ndarr
         "term_count": term_count.reshape(-1, GROUP),
     }
     lengths = parses, widths, np.bincount(item, groups, len(parses)), widths, 2 * parses
-    return packing.assemble(np.column_stack(lengths), arrays, np.ones(len(varying))), varying
+    return Scaled(
+        *packing.assemble(np.column_stack(lengths), arrays, np.ones(len(varying)))
+    ), varying
 
 
 def _bounds(
@@ -71,9 +74,13 @@ def is_chain(matrix: Packed) -> bool:
 
 
 def union(matrices: Sequence[Packed]) -> Packed:
-    """The matrices side by side. Chains are joined as they are, with no item unpacked."""
-    if not all(map(is_chain, matrices)):
-        return packing.union(matrices)
+    """The matrices side by side."""
+    united = (_joined if all(map(is_chain, matrices)) else packing.union)(matrices)
+    return Scaled(*united) if any(isinstance(matrix, Scaled) for matrix in matrices) else united
+
+
+def _joined(matrices: Sequence[Packed]) -> Packed:
+    """Chains are joined as they are, with no item unpacked."""
     each = np.array([np.diff(matrix.starts, axis=0) for matrix in matrices])
     lengths, rows = each.sum(axis=0), matrices[0].rows
     lengths[:, [PARSE, EDGE]] = each[0][:, [PARSE, EDGE]]

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from alhelpers.models import TOLERANCE, VARIANCE, Distribution, LogLinear, loss, minimise
 from alhelpers.packed import kernels
-from alhelpers.packed.layout import MEMBER, PARSE, TERM, Layout, member_patterns, units
+from alhelpers.packed.layout import MEMBER, PARSE, TERM, Layout, member_patterns
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.gold import as_gold, is_right, teaches
 
@@ -23,7 +23,7 @@ _PATIENCE = 200  # rounds of later sweeps, after which L-BFGS takes over
 
 
 class DualLogLinear(LogLinear):
-    """The same loss and the same optimum, with each feature in its own unit (`layout.units`).
+    """The same loss and the same optimum, with each feature in its own unit (`Layout.units`).
 
     For counted features and one right parse, dual coordinate ascent (Shalev-Shwartz and Zhang,
     2013) is far quicker than L-BFGS. Each sentence has a distribution α over its parses, and
@@ -47,7 +47,7 @@ class DualLogLinear(LogLinear):
             gap=np.zeros(count),
             work=lengths[:, MEMBER] + 4.0 * (lengths[:, TERM] + self._parses) + 300,
         )
-        self._by_dual = bool(np.all(self._units == 1))
+        self._by_dual = True
         self._moving = self.weights  # those that α gives, which the sweeps change in place
         self._loss = 0.0
         self._rng = np.random.default_rng(0)
@@ -131,7 +131,7 @@ class DualLogLinear(LogLinear):
     def _start(self) -> tuple[ndarray, ndarray, kernels.Weights]:
         """Each column's unit, and weights of zero: as they are, and as the kernels take them."""
         zeros = np.zeros(len(self.matrix.size))
-        return units(self.matrix), zeros, zeros
+        return self.matrix.units(), zeros, zeros
 
     def _squares(self) -> float:
         return float(np.sum(self._moving**2 / self.matrix.size))

@@ -22,7 +22,6 @@ PARTS = {
     TERM: ("term_edge", "term_pattern", "term_count"),
     PATTERN: ("mass", "bounds"),
 }
-_COUNTED = 20  # a whole number that ranges further than this within a sentence is a measurement
 
 
 class Layout(NamedTuple):
@@ -49,6 +48,10 @@ class Layout(NamedTuple):
         """How many parses each of these sentences has."""
         starts = self.starts[:, PARSE]
         return (starts[1:] - starts[:-1])[sentences]
+
+    def units(self) -> np.ndarray:
+        """By which a model divides each column. The paper's features are counts."""
+        return np.ones(len(self.size))
 
     def take(self, sentences: np.ndarray) -> Self:
         """A copy that holds these sentences alone, in this order, with the same columns."""
@@ -88,21 +91,6 @@ def member_patterns(matrix: Layout) -> np.ndarray:
     """Each member's pattern, numbered over the whole matrix and not within its sentence."""
     first, members = matrix.starts[:-1, PATTERN], np.diff(matrix.starts[:, MEMBER])
     return matrix.member_of + np.repeat(first, members)
-
-
-def units(matrix: Layout) -> np.ndarray:
-    """Each column's unit: 1 for a count, and else its mean range in the sentences where it varies.
-
-    A model divides by it, so that metres and millimetres give the same ranker.
-    """
-    ranges, width = matrix.bounds[:, 1] - matrix.bounds[:, 0], len(matrix.size)
-    fractional = ranges != np.round(ranges)
-    if not fractional.any() and ranges.max(initial=0) <= _COUNTED:
-        return np.ones(width)
-    pattern, met = member_patterns(matrix), np.bincount(matrix.column, minlength=width)
-    mean = np.bincount(matrix.column, ranges[pattern], width) / np.maximum(met, 1)
-    measured = (mean > _COUNTED) | (np.bincount(matrix.column, fractional[pattern], width) > 0)
-    return np.where(measured, mean, 1.0)
 
 
 def unpack(matrix: Layout, sentence: int) -> np.ndarray:

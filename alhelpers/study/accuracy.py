@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.beyond.benefit import believe
+from alhelpers.models import Distribution
 from alhelpers.simulation import FOLDS, Dataset, Protocol
 from alhelpers.study import statistics
 from alhelpers.study.recipe import all_features
 from alhelpers.study.runs import run_all
 from alhelpers.support.arithmetic import exps
-from alhelpers.support.calibration import calibrated
+from alhelpers.support.calibration import power_of
 from alhelpers.support.estimate import Estimate
-from alhelpers.support.gold import count_right, places
+from alhelpers.support.gold import count_right, grades_of, places
 
 MONOLITHIC = "monolithic"  # a matrix of all the features, which is no member of the ensemble
 
@@ -39,6 +40,10 @@ def score_fold(data: Dataset, fold: int, protocol: Protocol) -> tuple[pd.DataFra
     credits = {"chance": count_right(test.gold) / test.sentences["parses"].to_numpy()}
     credits |= {name: belief.credit(test.gold) for name, belief in beliefs.items()}
     accuracy = [{"model": name, "fold": fold} | test.accuracy(c) for name, c in credits.items()]
+    if (grades := grades_of(test.gold)) is not None:
+        chance = {"chance": Distribution(np.zeros(len(grades)), beliefs["product"].parses)}
+        for row, belief in zip(accuracy, (chance | beliefs).values(), strict=True):
+            row |= qualities(belief, grades)
     agreement = [
         (one, other, fold, 100 * np.mean(beliefs[one].best() == beliefs[other].best()))
         for one, other in combinations(ensemble.matrices, 2)
@@ -47,14 +52,44 @@ def score_fold(data: Dataset, fold: int, protocol: Protocol) -> tuple[pd.DataFra
     return pd.DataFrame(accuracy), pd.DataFrame(agreement, columns=columns)
 
 
-def cross_validate(data: Dataset, protocol: Protocol, jobs: int) -> Estimate | None:
-    """The product's accuracy, if each fold has a sentence."""
+def qualities(belief: Distribution, grades: np.ndarray) -> dict[str, float]:
+    """The mean grade of the top candidate, beside that of the table's first and of the best."""
+    top = belief.is_best().astype(float)
+    return {
+        "quality": np.mean(belief.sum(top * grades) / belief.sum(top)),
+        "quality_first": grades[belief.starts].mean(),
+        "quality_best": belief.max(grades).mean(),
+    }
+
+
+def product_by_fold(data: Dataset, protocol: Protocol, jobs: int) -> pd.DataFrame:
+    """Its rows of `score_fold`. There are none unless each fold has a sentence."""
     if len(data) < FOLDS:
-        return None
+        return pd.DataFrame()
     folds = run_all(score_fold, data, [(fold, protocol) for fold in range(FOLDS)], jobs)
-    scores = pd.concat(table for table, _ in folds).query("model == 'product'")
-    value, low, high = statistics.mean(scores["accuracy"])
+    return pd.concat(table for table, _ in folds).query("model == 'product'")
+
+
+def cross_validate(data: Dataset, protocol: Protocol, jobs: int) -> Estimate | None:
+    return mean_accuracy(product_by_fold(data, protocol, jobs))
+
+
+def mean_accuracy(by_fold: pd.DataFrame) -> Estimate | None:
+    if by_fold.empty:
+        return None
+    value, low, high = statistics.mean(by_fold["accuracy"])
     return Estimate(value, max(low, 0.0), min(high, 100.0))
+
+
+def quality_in_words(by_fold: pd.DataFrame) -> str:
+    """Nothing, if the candidates have no grades."""
+    if "quality" not in by_fold:
+        return ""
+    top, first, best = by_fold[["quality", "quality_first", "quality_best"]].mean()
+    return (
+        f"The top candidate has a quality of {top:.4g} on held-out items. The first candidate has "
+        f"{first:.4g}, and the best possible is {best:.4g}."
+    )
 
 
 class Judged(NamedTuple):
@@ -70,7 +105,7 @@ def held_out(data: Dataset, fold: int) -> dict[int, Judged]:
     held = data.folds(0) == fold
     rows, others = np.flatnonzero(held), np.flatnonzero(~held)
     ensemble, judged = data.ensemble(Protocol()).learn(others, data.gold[others]), {}
-    power = calibrated(ensemble.weights.values())
+    power = power_of(ensemble)
     beliefs = (believe(ensemble, rows, each).each() for each in (power, power / 2))
     for row, belief, tempered in zip(rows.tolist(), *beliefs, strict=True):
         parses = belief.leading(1)

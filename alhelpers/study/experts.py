@@ -21,6 +21,7 @@ from alhelpers.forests.sites import BY_SITE
 from alhelpers.models import Matrix
 from alhelpers.packed import chains
 from alhelpers.packed.extraction import FeatureSets, extract
+from alhelpers.packed.scaled import Scaled
 from alhelpers.packed.vocabulary import Named, Vocabulary
 from alhelpers.support import parts
 from alhelpers.support.errors import AlhelpersError
@@ -95,11 +96,13 @@ def _of_lists(
     treebank: Treebank, items: pd.DataFrame, jobs: int, feature_sets: FeatureSets
 ) -> tuple[dict[str, Named], dict[str, int]]:
     if feature_sets.keys() >= VIEWS.keys():
-        return extract(treebank, items, VIEWS | dict(feature_sets), jobs)
-    named, unreadable = extract(treebank, items, VIEWS, jobs)
-    if feature_sets:  # by themselves, so that the paper's come from the cache
-        named |= extract(treebank, items, feature_sets, jobs)[0]
-    return named, unreadable
+        named, unreadable = extract(treebank, items, VIEWS | dict(feature_sets), jobs)
+    else:
+        named, unreadable = extract(treebank, items, VIEWS, jobs)
+        if feature_sets:  # by themselves, so that the paper's come from the cache
+            named |= extract(treebank, items, feature_sets, jobs)[0]
+    own = {name: (Scaled(*named[name][0]), named[name][1]) for name in feature_sets}
+    return named | own, unreadable
 
 
 def _of_forests(

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from alhelpers.beyond.stacking import Stacked
 from alhelpers.forests.matrices import Local
 from alhelpers.models import VARIANCE, Distribution, Ensemble, Matrix, Model
 from alhelpers.packed import chains
 from alhelpers.packed.matrix import Packed
+from alhelpers.packed.scaled import Scaled
 from alhelpers.selection import VISIBLE
 from alhelpers.simulation import Dataset, Protocol
 from alhelpers.support import parts
@@ -50,15 +52,21 @@ class Recipe:
         """Of a corpus's usable items, and their rows of its matrices."""
         sentences = usable[[*VISIBLE, "cost"]].reset_index(drop=True)
         sentences["gold"] = as_gold(usable["gold_rank"])
-        return Dataset(sentences, self.matrices(given), self._checked, unit or Dataset.unit)
+        matrices, unit = self.matrices(given), unit or Dataset.unit
+        return Dataset(sentences, matrices, self._checked, unit, _kind(matrices))
 
     def ensemble(self, matrices: Mapping[str, Matrix]) -> Ensemble:
         """Untrained, on what `matrices` gave."""
-        return Ensemble(matrices, self.variance, self._checked, self.weights)
+        return _kind(matrices)(matrices, self.variance, self._checked, self.weights)
 
     @property
     def _checked(self) -> dict[str, Model]:
         return {name: OwnModel(name, model) for name, model in self.models.items()}
+
+
+def _kind(matrices: Mapping[str, Matrix]) -> type[Ensemble]:
+    """The paper's product for the paper's features. Those of a user must earn their weight."""
+    return Stacked if any(isinstance(matrix, Scaled) for matrix in matrices.values()) else Ensemble
 
 
 def all_features(matrices: Mapping[str, Matrix]) -> Packed:

@@ -95,8 +95,9 @@ def _digest(data: Dataset) -> str | None:
     }
     if not all(models.values()):
         return None
-    kind = type(data).__name__, getattr(data, "version", ""), list(data.matrices), data.unit
-    digest = hashlib.sha256(f"{kind} {models} {data.sentences.to_csv()}".encode())
+    kind = type(data).__name__, getattr(data, "version", ""), data.kind.__name__, data.unit
+    matrices = {name: type(matrix).__name__ for name, matrix in data.matrices.items()}
+    digest = hashlib.sha256(f"{kind} {matrices} {models} {data.sentences.to_csv()}".encode())
     for matrix in data.matrices.values():
         for array in matrix:
             digest.update(np.ascontiguousarray(array).data)

@@ -13,12 +13,14 @@ import pandas as pd
 
 from alhelpers.beyond.annotators import Annotator, recorded
 from alhelpers.beyond.benefit import frugal, thrift
+from alhelpers.beyond.hedging import hedged
 from alhelpers.corpus import decisions, demo, downloads, rows, timing
 from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.candidates import Candidates
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.treebank import Treebank
+from alhelpers.corpus.wording import of_a_table
 from alhelpers.encoder.matrices import EXPERT
 from alhelpers.encoder.pretrained import is_wanted
 from alhelpers.forests.lexical import VIEWS, third_view
@@ -43,7 +45,8 @@ Methods = Iterable[str] | Mapping[str, Method]
 
 def method_named(name: str, experts: Iterable[str] = ()) -> Method:
     """One of the paper's or ours, or us- or lbp- before the name of any of these experts."""
-    known = METHODS | {"frugal": frugal, "thrift": thrift}
+    known: dict[str, Method] = METHODS.copy()
+    known |= {"frugal": frugal, "thrift": thrift, "hedged": hedged}
     for expert in experts:
         known |= methods_of(expert)
     if name not in known:
@@ -432,6 +435,10 @@ class Study:
     def unit(self) -> str:
         """What a cost counts on this corpus, in words."""
         return "decisions" if self.has_decisions else "sentences"
+
+    def worded(self, text: str) -> str:
+        """On a table, in its own words."""
+        return text if self.has_trees else of_a_table(text, [self.name, *self.experts])
 
     @property
     def experts(self) -> list[str]:

@@ -13,6 +13,28 @@ import numpy as np
 from alhelpers.support.errors import AlhelpersError
 
 
+class Graded(tuple):
+    """The places of the best candidates of an item, which also has the `grades` of all."""
+
+    grades: np.ndarray
+
+    @classmethod
+    def of(cls, grades: np.ndarray) -> "Graded":
+        best = cls(np.flatnonzero(grades == grades.max()).tolist())
+        best.grades = grades
+        return best
+
+    def __repr__(self) -> str:
+        return f"Graded({self.grades.tolist()})"
+
+
+def grades_of(gold: np.ndarray) -> np.ndarray | None:
+    """Of the items' candidates, end to end, if they have any."""
+    if len(gold) and isinstance(gold[0], Graded):
+        return np.concatenate([entry.grades for entry in gold])
+    return None
+
+
 def places(entry: Any) -> tuple:
     return entry if isinstance(entry, tuple) else (entry,)
 
@@ -22,7 +44,7 @@ def as_gold(gold: Iterable[Any]) -> np.ndarray:
     if isinstance(gold, np.ndarray) and gold.dtype != object:
         return gold.astype(np.int64)
     entries = [places(entry) for entry in gold]
-    if any(len(entry) != 1 for entry in entries):
+    if any(len(entry) != 1 or isinstance(entry, Graded) for entry in entries):
         return np.fromiter(entries, object, len(entries))
     single = [entry for (entry,) in entries]
     listed = all(isinstance(entry, int | np.integer) for entry in single)
