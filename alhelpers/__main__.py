@@ -226,7 +226,7 @@ def suggest(
     corpus: Source = "",
     n: Annotated[int, Option(min=1, help="How many sentences.")] = 20,
     method: Annotated[
-        str, Option(help="Such as frugal; by default thrift, or hedged on a table.")
+        str, Option(help="Such as frugal; by default thrift, or soft on a table.")
     ] = "",
     target: Annotated[float | None, Option(help="An accuracy whose cost to forecast.")] = None,
     encoder: Encoder = "",

@@ -168,5 +168,5 @@ def methods_of(expert: str) -> dict[str, Method]:
 
 
 # Ours, and no part of the paper. They are offered here, where one would look for a method.
-_OURS = {"benefit": ["frugal", "thrift"], "guard": ["guarded"], "hedging": ["hedged"]}
+_OURS = {"benefit": ["frugal", "thrift"], "guard": ["guarded"], "sampling": ["soft"]}
 __getattr__ = lazy_loader.attach("alhelpers.beyond", submod_attrs=_OURS)[0]

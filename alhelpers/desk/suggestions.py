@@ -144,7 +144,7 @@ def suggest(
 ) -> Suggestions:
     """Train on the annotated sentences of `corpus`, and choose `n` of the others with `method`.
 
-    That is thrift by default, or hedged on a table.
+    That is thrift by default, or soft on a table.
     With a `target` accuracy in percent, also forecast the decisions that it will take. The
     `guard` keeps some with few parses. It is on by default for the paper's methods of doubt.
     `feature_sets`, `encoder`, `models`, `variance` and `weights` are as `Study` takes them.
@@ -159,7 +159,7 @@ def suggest(
     recipe = Recipe(variance, models or {}, weights or {})
     advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder, recipe=recipe)
     matrices = check_telling(treebank, advisor.features).matrices
-    method = method or ("thrift" if isinstance(treebank, Treebank) else "hedged")
+    method = method or ("thrift" if isinstance(treebank, Treebank) else "soft")
     advisor.method = (
         method_named(method, [*matrices, *recipe.models]) if isinstance(method, str) else method
     )

@@ -68,10 +68,14 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
     Those that compute go first and in turn, and each can be read as soon as it is done. Each
     parameter in `extras` goes to their notebooks that have it.
     """
-    site, overview = studies[0].out / "reports", paths.find("notebooks/overview.ipynb")
-    known = {path: Notebook.read(path) for path in (*notebooks(), overview)}
+    site, folder_of_notebooks = studies[0].out / "reports", notebooks()[0].parent
+    first = {
+        study: paths.find(f"notebooks/overview{'' if study.has_trees else '-of-a-table'}.ipynb")
+        for study in studies
+    }
+    known = {path: Notebook.read(path) for path in (*notebooks(), *first.values())}
     plans = _plans(studies, [known[path] for path in notebooks()], bool(extras.get("large")))
-    tasks = [(study, path) for study in studies for path in (*plans[study], overview)]
+    tasks = [(study, path) for study in studies for path in (*plans[study], first[study])]
     progress, stopped = Progress(tasks), threading.Event()
     for folder in SHARED, *(study.name for study in studies):
         (site / folder).mkdir(parents=True, exist_ok=True)
@@ -84,7 +88,7 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
             if not study.stored:
                 given |= {k: v for k, v in extras.items() if v and k in notebook.parameters}
             output = site / (SHARED if notebook.shared else study.name) / path.name
-            output = output.with_stem("index") if path == overview else output
+            output = output.with_stem("index") if path == first[study] else output
             execute(path, output, manager, _unfit(notebook, study), **given)
 
     def publish(finished: Sequence[Study]) -> None:
@@ -93,7 +97,7 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
 
     live = [study for study in studies if not study.stored]
     for study in live:
-        with kernel(overview.parent) as manager:
+        with kernel(folder_of_notebooks) as manager:
             run([task for task in tasks if task[0] is study], manager)
         if study is not studies[-1]:
             publish([study])
@@ -101,12 +105,12 @@ def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
     if count := min(len(studies) - len(live), joblib.effective_n_jobs(jobs)):
         with ExitStack() as stack:
             # In turn, since kernels that start side by side race for ports.
-            kernels = [stack.enter_context(kernel(overview.parent)) for _ in range(count)]
+            kernels = [stack.enter_context(kernel(folder_of_notebooks)) for _ in range(count)]
             threads = stack.enter_context(ThreadPoolExecutor(count))
             stack.callback(stopped.set)
             for is_overview in (False, True):  # which shows a figure of the others
                 queue = iter(
-                    [(s, p) for s, p in tasks if s.stored and (p == overview) == is_overview]
+                    [(s, p) for s, p in tasks if s.stored and (p == first[s]) == is_overview]
                 )
                 for done in as_completed([threads.submit(run, queue, each) for each in kernels]):
                     done.result()

@@ -87,6 +87,8 @@ def _display(html: str, **for_the_site: Any) -> None:
 
 def show_figure(figure: Figure, study: Study) -> None:
     """Show a figure without keeping it."""
+    if not study.has_trees:
+        style.reword(figure, study.worded)
     signed = style.sign(figure, f"Corpus {study.name}.", study.warnings)
     display(Image(style.png(signed), alt=f"{style.title_of(figure)}. {figure.get_label()}"))
 
@@ -214,8 +216,10 @@ class Page:
         """
         if self.study.third_view != "conglom" and not self.shared:
             style.reword(figure, self.named)
+        if not self.study.has_trees:
+            style.reword(figure, self.study.worded)
         signature = f"{source or self._source} Drawn by notebooks/{self.name}.ipynb."
-        caption = f"{style.title_of(figure)}. {caption}".strip()
+        caption = f"{style.title_of(figure)}. {self.study.worded(caption)}".strip()
         file = style.save(figure, self._figures / name, signature, self._notes(replay), caption)
         show_kept(file, data)
 
@@ -223,6 +227,15 @@ class Page:
         self, name: str, table: pd.DataFrame, caption: str, data: str = "", replay: bool = False
     ) -> None:
         """Show a table, and keep it as LaTeX beside the figures."""
+        if not self.study.has_trees:
+            words_of = self.study.worded
+            table = table.astype(object).map(
+                lambda cell: words_of(cell) if isinstance(cell, str) else cell
+            )
+            table, caption = (
+                table.rename(columns=lambda name: words_of(str(name))),
+                words_of(caption),
+            )
         signed = ". ".join([f"{caption} {self._source}".rstrip("."), *self._notes(replay)])
         folder = self._figures
         source = latex.as_latex(table, f"{signed}.", f"{folder.name}-{name}")

@@ -5,7 +5,7 @@ nbconvert renders them all. It needs no network and no script.
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import unescape
 from importlib.metadata import version
 from pathlib import Path
@@ -61,6 +61,8 @@ def _write_report(
     reports: Mapping[str, Sequence[str]],
 ) -> None:
     notebooks = {stem: nbformat.read(folder / f"{stem}.ipynb", 4) for stem in ("index", *stems)}
+    for notebook in () if study.has_trees else notebooks.values():
+        _reword(notebook, study.worded)
     pages = {stem: (f"{stem}.html", _title(notebooks[stem])) for stem in stems}
     if study.has_trees:
         pages |= {stem: (f"../{SHARED}/{stem}.html", title) for stem, title in shared.items()}
@@ -93,6 +95,21 @@ def _write_report(
             for name, theirs in reports.items()
         }
         _render(notebooks[stem], folder / f"{stem}.html", **facts, **turns, same_page=same_page)
+
+
+def _reword(notebook: Any, worded: Callable[[str], str]) -> None:
+    """Its prose, but not its code or its links. Figures and tables were reworded as they were made."""
+
+    def prose(markdown: str) -> str:
+        pieces = re.split(r"(`[^`]*`|\]\([^)]*\))", markdown)
+        return "".join(piece if k % 2 else worded(piece) for k, piece in enumerate(pieces))
+
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = prose(cell.source)
+        for data in (output.get("data", {}) for output in cell.get("outputs", ())):
+            if "text/markdown" in data:
+                data["text/markdown"] = prose(data["text/markdown"])
 
 
 def write_manual(site: Path) -> None:

@@ -59,7 +59,11 @@ def reproduce(studies: Sequence[Study], with_committed: bool = False, **extras: 
 
 
 def _finding(study: Study) -> list[str]:
-    saved = Savings.of(study.results)("us-product", "rand-product")
-    finding = words.saving(saved, "us-product", "random choice", study.unit).replace("**", "")
+    results, method = study.results, "us-product" if study.has_trees else "soft"
+    finding = words.saving(
+        Savings.of(results)(method, "rand-product"), method, "random choice", study.unit
+    )
+    finding = study.worded(finding).replace("**", "")
     lines = [*(f"{warning}." for warning in study.warnings), finding]
-    return [f"{study.name}: {' '.join(lines)}", f"  Here, {words.tally(study.results['claims'])}."]
+    tally = study.worded(words.tally(results["claims"]))
+    return [f"{study.name}: {' '.join(lines)}", f"  Here, {tally}."]

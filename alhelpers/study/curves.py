@@ -31,6 +31,8 @@ def _labelled(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "curves", table.assign(annotator="recorded")
     for table in stored("frugal_curves"):  # its rivals are single seeds of the paper's
         yield "frugal_curves", table[~table["method"].isin(paper)].assign(annotator="recorded")
+    for table in stored("soft_curves"):
+        yield "soft_curves", table.query("method == 'soft'").assign(annotator="recorded")
     for table in stored("seconds_curves"):
         yield "seconds_curves", table.assign(annotator="recorded")
     for table in stored("thrift_curves"):

@@ -13,7 +13,7 @@ import pandas as pd
 
 from alhelpers.beyond.annotators import Annotator, recorded
 from alhelpers.beyond.benefit import frugal, thrift
-from alhelpers.beyond.hedging import hedged
+from alhelpers.beyond.sampling import soft
 from alhelpers.corpus import decisions, demo, downloads, rows, timing
 from alhelpers.corpus.base import Corpus
 from alhelpers.corpus.candidates import Candidates
@@ -46,7 +46,7 @@ Methods = Iterable[str] | Mapping[str, Method]
 def method_named(name: str, experts: Iterable[str] = ()) -> Method:
     """One of the paper's or ours, or us- or lbp- before the name of any of these experts."""
     known: dict[str, Method] = METHODS.copy()
-    known |= {"frugal": frugal, "thrift": thrift, "hedged": hedged}
+    known |= {"frugal": frugal, "thrift": thrift, "soft": soft}
     for expert in experts:
         known |= methods_of(expert)
     if name not in known:
