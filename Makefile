@@ -61,7 +61,7 @@ parse: $(READY) ## Parse into forests with ACE: CORPUS=sentences.txt|dir GRAMMAR
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=thrift] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
+suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=name] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]

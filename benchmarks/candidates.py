@@ -54,7 +54,7 @@ def measure(file: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 300_000])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--csv", help="also write the measurements here")
     arguments, rows = parser.parse_args(), []
     for per_item in (4, 500):

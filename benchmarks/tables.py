@@ -8,10 +8,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import sample_tables
-from lightgbm import LGBMRanker
 
 from alhelpers import Study
 from alhelpers.models import Distribution
@@ -50,14 +50,14 @@ def stated(data: Dataset, fold: int) -> float:
     return 100 * ensemble.predict("product", np.arange(len(test)), test.matrices).top().mean()
 
 
-def lightgbm(study: Study, fold: int) -> tuple[float, float]:
+def boosted(study: Study, fold: int) -> tuple[float, float]:
     """Its accuracy and its top candidate's grade, with its defaults, on the features as given."""
     table, items = study.treebank, study.treebank.annotated("rank")
     held, (values,) = study.data.folds(0) == fold, table.values.values()
     x, gold = values.matrix.toarray(), study.data.gold
-    model = LGBMRanker(verbose=-1, n_jobs=1).fit(
-        x[table.rows_of(items[~held])], grades_of(gold[~held]), group=items["parses"][~held]
-    )
+    known = x[table.rows_of(items[~held])], grades_of(gold[~held])
+    settings = {"objective": "lambdarank", "verbose": -1, "num_threads": 1}
+    model = lightgbm.train(settings, lightgbm.Dataset(*known, group=items["parses"][~held]))
     scores = model.predict(x[table.rows_of(items[held])])
     guess = Distribution.of_scores(scores, items["parses"][held].to_numpy())
     return 100 * guess.credit(gold[held]).mean(), grades_of(gold[held])[
@@ -77,7 +77,7 @@ def measures(name: str, study: Study) -> Iterator[tuple]:
     for method in METHODS:
         yield method, *statistics.paired(heights[method] - heights["random"])
     if name == "lambdarank":
-        theirs, grade = np.transpose([lightgbm(study, fold) for fold in range(FOLDS)])
+        theirs, grade = np.transpose([boosted(study, fold) for fold in range(FOLDS)])
         yield "LightGBM", *statistics.mean(theirs)
         yield "over LightGBM", *statistics.paired(scores["product"] - theirs)
         yield "LightGBM quality", *statistics.mean(grade)

@@ -76,20 +76,38 @@ def refit() -> pd.DataFrame:
     return table.set_axis(["Sentences", "Plain, three experts (s)", "Fast (s)", "Speed-up"], axis=1)
 
 
-def word_problems(quantities: dict[str, str], heading: str) -> pd.DataFrame:
-    table = benchmark("word_problems")
+def on_tables(**quantities: str) -> pd.DataFrame:
+    table = benchmark("tables")
     table["cell"] = [str(estimate) for estimate in tables.estimates(table, "value")]
-    wide = table.pivot_table("cell", "of", "quantity", "first", sort=False)[list(quantities)]
-    return wide.dropna().rename(columns=quantities).reset_index(names=heading)
+    wide = table.pivot_table("cell", "table", "quantity", "first", sort=False)[list(quantities)]
+    return wide.dropna().rename(columns=quantities).reset_index(names="Table")
+
+
+def table_rankers() -> pd.DataFrame:
+    best = {"best expert": "Its best expert"}
+    return on_tables(product="The ranker", **best, stated="Its stated probability")
+
+
+def table_methods() -> pd.DataFrame:
+    return on_tables(**{name: name for name in ("soft", "thrift", "us-product")})
+
+
+def lambdarank() -> pd.DataFrame:
+    headings = {
+        "LightGBM": "LightGBM's accuracy (%)",
+        "over LightGBM": "Ours, in points over that",
+        "quality": "The grade of our top candidate",
+        "LightGBM quality": "… of LightGBM's",
+        "quality_first": "… of the first",
+        "quality_best": "… of the best",
+    }
+    return on_tables(**headings).melt("Table", var_name="Measure", value_name="Value").iloc[:, 1:]
 
 
 BLOCKS = {
     "answer": lambda: f"{answer.QUESTION}\n\n{answer.text(CORPORA)}",
-    "word_problems": lambda: word_problems(
-        {"accuracy": "Accuracy (%)", "gain": "Points over the strongest writer"}, "Who picks"
-    ),
-    "word_problem_costs": lambda: word_problems({"saving": "% saved against random"}, "Method"),
 } | {make.__name__: make for make in (corpus_limits, coverage, third_view, refit)}
+BLOCKS |= {make.__name__: make for make in (table_rankers, table_methods, lambdarank)}
 
 
 def block(name: str) -> str:

@@ -25,7 +25,7 @@ FIELDS = ("item", "candidate", "right", "quality", "text", "candidate_text", "co
 _LIKE_LABELS = re.compile(
     r"(is_?)?(labels?|correct|gold|relevance|grade|target|preferred|chosen|y)"
 )
-_LIKE_A_NUMBER = r"\s*[-+−(]?[$€£]?\d[\d.,' ]*%?\)?\s*"
+_LIKE_A_NUMBER = r"\s*[-+−(]?[$€£]?\d[\d.,' ]*[%)-]?\s*"
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LARGEST = 1e100  # so that squares are numbers too
 _NUMBER: Any = (float, int, Real, np.bool_)  # the first two are quick to test for
@@ -174,18 +174,19 @@ def _of_text(file: Path, names: Mapping[str, str]) -> pd.DataFrame:
     def read(**options: Any) -> pd.DataFrame:
         with _open(file) as stream:
             given = {"encoding": "utf-8-sig", "keep_default_na": False, "skipinitialspace": True}
-            return pd.read_csv(stream, sep=separator, **given, **options)
+            return pd.read_csv(stream, sep=separator, skiprows=skipped, **given, **options)
 
     with _open(file) as stream:
-        separator = max(",;\t", key=stream.readline(2**16).decode(errors="replace").count)
+        first = stream.readline(2**16).decode("utf-8-sig", "replace")
+    separator, skipped = max(",;\t", key=first.count), int(first.startswith("sep="))  # for Excel
     headings = [name.strip() for name in read(header=None, nrows=1, dtype=str).iloc[0]]
     _check_size(file, len(read(usecols=[0], nrows=MAX_ROWS + 1, dtype=str)))
     ours = _our_names(headings, names)
     texts = dict.fromkeys((k for k, name in enumerate(ours) if name in FIELDS), str)
-    frame = read(dtype=texts, na_values=[""], float_precision="round_trip", low_memory=False)
+    frame = read(dtype=texts, na_values=[""], low_memory=False)
     if not isinstance(frame.index, pd.RangeIndex):
         raise ValueError("its rows have more cells than its heading")
-    frame = frame.set_axis(headings, axis=1).set_axis(frame.index + 2).dropna(how="all")
+    frame = frame.set_axis(headings, axis=1).set_axis(frame.index + 2 + skipped).dropna(how="all")
     for k, name in enumerate(ours):
         cells = frame.iloc[:, k]
         if name in ("item", "candidate"):
@@ -279,6 +280,11 @@ def _flat_features(rows: Rows) -> dict[str, Values]:
         numbers = cells.to_numpy(float, na_value=0.0)
         for place in np.flatnonzero(abs(numbers) >= _LARGEST)[:1]:
             rows.refuse(place, f"`{heading}` is {numbers[place]}. Give a finite number")
+        if 2 * np.sum(numbers < 0) > len(numbers) and not np.any(numbers > 0):
+            for place in np.flatnonzero(cells.isna())[:1]:
+                rows.refuse(
+                    place, f"`{heading}` is empty, and 0 would be its highest value. Give a number"
+                )
         name, _, feature = heading.partition(".")
         name, feature = (name, feature) if name and feature else ("features", heading)
         if cells.notna().any():

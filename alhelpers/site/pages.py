@@ -98,7 +98,7 @@ def _write_report(
 
 
 def _reword(notebook: Any, worded: Callable[[str], str]) -> None:
-    """Its prose, but not its code or its links. Figures and tables were reworded as they were made."""
+    """Its prose, but not its code or links. A `Page` rewords its figures and tables itself."""
 
     def prose(markdown: str) -> str:
         pieces = re.split(r"(`[^`]*`|\]\([^)]*\))", markdown)

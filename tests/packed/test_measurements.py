@@ -14,7 +14,7 @@ from alhelpers.beyond.ambiguity import Ambiguities
 from alhelpers.models import Distribution, Ensemble, Perceptron
 from alhelpers.packed import chains, dual
 from alhelpers.packed.dual import DualLogLinear
-from alhelpers.packed.layout import units
+from alhelpers.packed.scaled import ScaledLogLinear, graded_loss
 
 
 def table(seed, items=12):
@@ -51,15 +51,13 @@ def test_chains_and_their_union_hold_the_dense_values(seed):
         rows = np.array([7, 2, 3])
         expected = np.vstack([blocks[row] - blocks[row].min(axis=0) for row in rows])
         assert matrix.take(rows).counts(np.arange(3)).toarray() == pytest.approx(expected)
-        assert units(matrix) == pytest.approx(mean_ranges(blocks))
+        assert matrix.units() == pytest.approx(mean_ranges(blocks))
 
 
 @given(seeds)
 def test_the_fit_minimises_the_loss_of_the_right_candidates_total_probability(seed):
     blocks, gold = table(seed)
-    model = (
-        DualLogLinear(chained(blocks)[0]).learn(range(5), gold[:5]).learn(range(5, 12), gold[5:])
-    )
+    model = chained(blocks)[0].log_linear(1).learn(range(5), gold[:5]).learn(range(5, 12), gold[5:])
     w = np.random.default_rng(seed).normal(size=6)
     value, gradient = model.objective(w)
     assert value == pytest.approx(plain(w, blocks, gold))
@@ -68,7 +66,7 @@ def test_the_fit_minimises_the_loss_of_the_right_candidates_total_probability(se
     assert plain(model.weights, blocks, gold) <= optimum * 1.002 + 1e-7
 
 
-@pytest.mark.parametrize("model", [DualLogLinear, Perceptron])
+@pytest.mark.parametrize("model", [lambda matrix: ScaledLogLinear(matrix, 1), Perceptron])
 @given(seed=seeds, unit=st.sampled_from([1e-30, 1e-4, 100.0, 1e12]))
 def test_a_features_unit_makes_no_difference(model, seed, unit):
     blocks, gold = table(seed)
@@ -85,7 +83,7 @@ def test_a_widely_spread_feature_takes_few_steps(monkeypatch):
     gold = np.array([np.argmax(x @ [0.01, 1] + rng.gumbel(size=5)) for x in blocks])
     monkeypatch.setattr(models, "MOST_STEPS", 20)
     with warnings.catch_warnings(action="error"):
-        model = DualLogLinear(chained(blocks)[0]).learn(np.arange(300), gold)
+        model = chained(blocks)[0].log_linear(1).learn(np.arange(300), gold)
     assert model.weights == pytest.approx([0.01, 1], rel=0.25)
 
 
@@ -100,7 +98,7 @@ def test_no_fit_runs_without_end(monkeypatch):
     )
     monkeypatch.setattr(models, "MOST_STEPS", 1)
     with pytest.warns(UserWarning, match="stopped after 1 steps"):
-        DualLogLinear(chained(table(0)[0])[0]).learn(rows, table(0)[1])
+        chained(table(0)[0])[0].log_linear(1).learn(rows, table(0)[1])
 
 
 def test_an_item_with_none_right_or_all_teaches_nothing():
@@ -109,7 +107,7 @@ def test_an_item_with_none_right_or_all_teaches_nothing():
     ensemble = Ensemble({"a": matrix}).learn([0, 1], [(), (0, 1)])
     assert ensemble.sentences.tolist() == [0, 1] and not ensemble.model("a").weights.any()
     taught = ensemble.learn([2], [0]).model("a").weights
-    assert taught == DualLogLinear(matrix).learn([2], [0]).weights > 0
+    assert taught == matrix.log_linear(1).learn([2], [0]).weights > 0
 
 
 def test_any_right_candidate_is_a_hit():
@@ -127,3 +125,25 @@ def test_an_item_may_have_more_candidates_than_a_short_index_counts():
     values = np.random.default_rng(0).normal(size=(70_000, 1))
     guess = dual.predict(chained([values])[0], [0], np.ones(1))
     assert guess.log_p == pytest.approx(special.log_softmax(values.ravel()))
+
+
+@pytest.mark.parametrize(
+    ("values", "unit"),
+    [
+        ([0, 1, 3], 1),
+        ([5, 7, 10], 1),
+        ([0.1, 6.1, 10.1], 2),
+        ([0, 1, 90], 90),
+        ([0, 1, np.pi], np.pi),
+    ],
+)
+def test_a_counts_unit_is_its_step_and_any_others_its_range(values, unit):
+    assert chained([np.array(values)[:, None]])[0].units() == pytest.approx([unit])
+
+
+def test_the_gradient_of_the_loss_for_grades():
+    rng, parses = np.random.default_rng(0), np.array([3, 5])
+    given = rng.normal(size=(8, 4)), parses, Distribution.of_scores(rng.normal(size=8), parses).p, 2
+    w = rng.normal(size=4)
+    by_steps = optimize.approx_fprime(w, lambda w: graded_loss(w, *given)[0])
+    assert graded_loss(w, *given)[1] == pytest.approx(by_steps, abs=1e-5)

@@ -211,7 +211,12 @@ def test_a_table_of_candidates_gets_a_report_without_the_pages_on_trees(tmp_path
     assert sorted(html) == ["01", "02", "03", "04", "05", "07", "12", "in"]
     assert "are left out" in html["in"] and "verbmobil" not in html["in"]
     assert all("<b>w" not in page for page in html.values()) and "us-=&lt;b&gt;w*" in html["04"]
+    assert "random choice" in html["in"] and "At equal cost, it gains" in html["in"]
+    for page in html.values():
+        prose = re.sub(r"(?s)<(style|pre|code|script)\b.*?</\1>|<[^>]*>|\d, sentences", " ", page)
+        assert not re.findall(r"(?i).{20}\b(?:decisions|sentences|parses)\b", prose)
     results = Results(tmp_path / "data/results" / index.parent.name)
+    assert set(results["soft_curves"]["method"]) == {"random", "soft"}
     assert set(results["accuracy"]["model"]) == {"chance", "product", "monolithic", *names.values()}
 
 
