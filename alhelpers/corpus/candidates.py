@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus import rows
+from alhelpers.corpus import rows, table_files
 from alhelpers.corpus.base import OPEN, USABLE, Corpus
-from alhelpers.corpus.rows import FIELDS, Rows, Values
+from alhelpers.corpus.rows import FIELDS, Rows
+from alhelpers.corpus.table_features import Values
 from alhelpers.corpus.text_features import of_texts
 from alhelpers.corpus.wording import of_a_table
 from alhelpers.support.arrays import places_in, stretches
@@ -55,20 +56,20 @@ def read_candidates(table: str | Path | pd.DataFrame, **names: str) -> Candidate
         )
     if not isinstance(table, pd.DataFrame):
         path = Path(table).expanduser().resolve()
-        return _gathered(rows.from_file(path, names), rows.SUFFIX.sub("", path.name))
-    read = _gathered(rows.from_frame(table, Path("the DataFrame"), names), "candidates")
+        return _gathered(*table_files.from_file(path, names), rows.SUFFIX.sub("", path.name))
+    read = _gathered(*table_files.from_frame(table, Path("the DataFrame"), names), "candidates")
     # Two frames must not share a folder of results.
     return replace(read, path=Path(f"candidates-{read.fingerprint[:8]}"))
 
 
-def _gathered(table: Rows, section: str) -> Candidates:
+def _gathered(table: Rows, given: dict[str, Values], section: str) -> Candidates:
     """Each item's rows are brought together."""
     if table.frame.empty:
         raise AlhelpersError(f"{table.path}: it has no candidate.")
     items = _Items(table)
     texts = [text or "" for text in items.one_for_each("text")]
     answers = np.array([text or "" for text in table.column("candidate_text")[items.order]], object)
-    sets = {name: Values(own.matrix[items.order], own.names) for name, own in table.sets.items()}
+    sets = {name: Values(own.matrix[items.order], own.names) for name, own in given.items()}
     if not sets and not answers.any():
         raise AlhelpersError(
             f"{table.path}: it has no candidate with a feature. Add columns of numbers, or a "

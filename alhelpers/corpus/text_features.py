@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from alhelpers.corpus.rows import FeatureRows, Values
+from alhelpers.corpus.table_features import FeatureRows, Values
 
 # Where a script has no spaces, each character stands for a word.
 _WORD = re.compile(

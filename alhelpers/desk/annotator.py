@@ -2,7 +2,6 @@
 
 import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -25,12 +24,12 @@ from alhelpers.corpus.words import Words
 from alhelpers.corpus.writing import Row
 from alhelpers.desk import usage
 from alhelpers.desk.advisor import Advisor
-from alhelpers.desk.changes import homes_of
 from alhelpers.desk.checks import Checks, why_no_parse
 from alhelpers.desk.narrowing import Narrowing, moments
 from alhelpers.desk.origin import suggested_from
 from alhelpers.desk.ranker import Ranker, train
 from alhelpers.desk.tree_sets import TreeSet
+from alhelpers.desk.whole_corpus import WholeCorpus
 from alhelpers.desk.workcopy import WorkingCopy
 from alhelpers.encoder.pretrained import usual
 from alhelpers.support.errors import AlhelpersError
@@ -223,16 +222,11 @@ class Annotator:
 
     def go_to(self, item: int, section: str = "") -> None:
         """Open the item with this id. A finished one shows its saved tree and answers."""
-        copy = self.copy.treebank
-        if (
-            self._source
-            and not (
-                copy.items["id"].eq(item) & (not section or copy.items["section"].eq(section))
-            ).any()
-        ):
+        same_id = self.copy.treebank.items.query("id == @item")["section"].tolist()
+        if self._source and not (section in same_id if section else same_id):
             home = self._source.find(item, section, least=1)
-            inside = [label for label, other in self._homes().items() if other == home]
-            section = copy.items.at[inside[0], "section"] if inside else self._visit(home)
+            inside = self._whole.homes.index[self._whole.homes == home]
+            section = self._place(inside[0])[0] if len(inside) else self._visit(home)
         label = self.copy.treebank.find(item, section, least=1)
         self._put_first(self.advisor.items["label"].tolist().index(label))
 
@@ -255,26 +249,13 @@ class Annotator:
 
     def whole(self) -> Treebank:
         """The corpus with the work so far. For a batch, that is the one it was suggested from."""
-        corpus, advisor, homes = self._source or self.copy.treebank, self.advisor, self._homes()
-        items = corpus.items.astype({"gold_rank": object})
-        for row, label in advisor.items["label"].items():
-            if (home := homes[label]) >= 0 and advisor.items.at[row, "parses"] > 1:
-                items.at[home, "status"] = advisor.finished.get(row, OPEN)
-                items.at[home, "gold_rank"], items.at[home, "cost"] = advisor.annotated.get(
-                    row, (-1, 0)
-                )
-        return replace(corpus, items=items, all_items=items)
+        return self._whole.now()
 
     def outlook(self) -> Outlook:
         """The whole corpus's learning curve so far."""
-        if not self._source:
-            return self.advisor.outlook()
-        advisor, homes = Advisor(self.whole(), self.jobs, encoder=self._encoder), self._homes()
-        rows = {label: row for row, label in advisor.items["label"].items()}
-        for row, annotation in self.advisor.annotated.items():  # which are the latest
-            if (home := homes[self.advisor.items.at[row, "label"]]) in rows:
-                advisor.settle(rows[home], USABLE, annotation)
-        return advisor.outlook()
+        if self._source:
+            return self._whole.outlook(self.jobs, self._encoder)
+        return self.advisor.outlook()
 
     def close(self) -> None:
         self.copy.close()
@@ -286,10 +267,8 @@ class Annotator:
             return Ranker.load(given)
         if given:
             self._annotated.append(read_treebank(given, self.grammar).uncapped)
-        elif (
-            not self._source or self._source.having(USABLE).empty
-        ):  # the first batch has only itself
-            return None
+        elif not self._source or self._source.having(USABLE).empty:
+            return None  # the first batch has only itself
         return train(self._annotated[-1], jobs=self.jobs, encoder=self._encoder)
 
     def _consult(self, ranker: Ranker | None, warn: bool = False) -> None:
@@ -299,21 +278,8 @@ class Annotator:
             self.advisor = Advisor(self.copy.treebank, self.jobs, ranker, encoder=self._encoder)
         for name in progress(self.advisor.ensemble.matrices, "training", unit="expert"):
             self.advisor.ensemble.model(name)
-        self._carried, self._known_homes = self._with_decisions(), dict[int, int]()
-
-    def _homes(self) -> dict[int, int]:
-        """For each row label of the copy, the corpus's if it has the same parses, or else -1."""
-        copy, corpus = self.copy.treebank, self._source
-        if not corpus:
-            return dict(zip(copy.items.index, copy.items.index, strict=True))
-        if not self._known_homes:
-            for label, home in homes_of(corpus, copy).items():
-                same = home >= 0 and all(
-                    copy.items.at[label, key] == corpus.items.at[home, key]
-                    for key in ("parses", "signature")
-                )
-                self._known_homes[label] = home if same else -1
-        return self._known_homes
+        self._carried, copy = self._with_decisions(), self.copy.treebank
+        self._whole = WholeCorpus(self._source or copy, copy, self.advisor)
 
     def _visit(self, home: int) -> str:
         """Take in an item from outside the batch. That gives all the others new rows."""
@@ -467,9 +433,8 @@ class Annotator:
         item, parses = self.advisor.items.loc[row], self._parses[row]
         if item["parses"] == 1:
             return TreeSet.of_list(parses, np.zeros(1), Words.of(parses, item["text"]))
-        belief = believe(
-            self._models, np.array([row]), self.advisor.ranker.power if self.advisor.ranker else 0
-        )
+        power = self.advisor.ranker.power if self.advisor.ranker else 0
+        belief = believe(self._models, np.array([row]), power)
         if item["packed"]:
             return TreeSet(belief.forests[0], belief.scores)
         log_p = belief.log_p_of(range(len(parses)))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from alhelpers.corpus import Treebank, saves
@@ -79,8 +80,9 @@ def left_out(ours: Treebank, histories: Histories, read: set[Path]) -> Iterator[
         )
 
     for copy in origin.panel_copies():
-        if any(p.path not in read and has_more(p) for p in find_profiles(copy, copies=True)):
-            yield copy
+        with suppress(AlhelpersError):  # a damaged copy of something else must not stop a merge
+            if any(p.path not in read and has_more(p) for p in find_profiles(copy, copies=True)):
+                yield copy
 
 
 def _signature(save: Save) -> str:
