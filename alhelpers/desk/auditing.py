@@ -91,19 +91,22 @@ def audit(
     return Audit(read, table, differences, likelier)
 
 
-def doubt(chance: float, slip: float) -> float:
-    """P(slip), from the `chance` that the annotation is right, and that a `slip` would give it."""
-    return SLIPS * slip / (SLIPS * slip + (1 - SLIPS) * chance) if slip else 0.0
-
-
-def _doubt(p: np.ndarray, right: list[int], judged: Judged, listed: bool) -> float:
-    """In a list, a slip falls on any wrong parse alike. Among billions, on a likely one."""
-    chance = float(p[right].sum())
-    if not listed:
-        return doubt(chance, max(1 - chance, 0) * float(judged.tempered[right].sum()))
+def doubt(p: np.ndarray, right: list[int]) -> float:
+    """The chance that marking these parses was a slip, if one falls on any wrong parse alike."""
     if not 0 < len(right) < len(p):  # a ranker has no opinion on whether none is right, or all
         return SLIPS
-    return doubt(chance / len(right), max(1 - chance, 0) / (len(p) - len(right)))
+    chance = float(p[right].sum())
+    return _posterior(chance / len(right), max(1 - chance, 0) / (len(p) - len(right)))
+
+
+def _doubt_among_many(p: float, tempered: float) -> float:
+    """Among the billions of trees of a large forest, a slip falls on a likely one."""
+    return _posterior(p, max(1 - p, 0) * tempered)
+
+
+def _posterior(right: float, slip: float) -> float:
+    """Bayes's rule, from the chance that an annotation is right, and that a slip would give it."""
+    return SLIPS * slip / (SLIPS * slip + (1 - SLIPS) * right) if slip else 0.0
 
 
 def _votes(corpus: Corpus, usable: pd.DataFrame) -> dict[str, Votes]:
@@ -141,7 +144,9 @@ def _judge(
             against += votes.get(analysis, []) if k != right[0] else []
         p = (p + others) / (1 + others.sum())
     row = {"section": item.section, "id": item.id, "text": item.text, "parses": item.parses}
-    row |= {"doubt": _doubt(p, right, judged, listed), "probability": float(p[right].sum())}
+    chance = float(p[right].sum())
+    doubted = doubt(p, right) if listed else _doubt_among_many(chance, judged.tempered[right[0]])
+    row |= {"doubt": doubted, "probability": chance}
     row |= dict.fromkeys(["preferred", "rival", "clashes", "annotator_has", "model_has"], "")
     if not right:
         return row, None, []

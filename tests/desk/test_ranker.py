@@ -19,6 +19,7 @@ from alhelpers.corpus import writing
 from alhelpers.corpus.profile import unescape
 from alhelpers.forests.lexical import VIEWS
 from alhelpers.models import Ensemble
+from alhelpers.packed.matrix import Packed
 from alhelpers.study.experts import features_of
 
 
@@ -100,7 +101,7 @@ def test_an_exported_model_scores_as_the_trained_one(demo, tmp_path):
     assert said.count("percent") == 2
     usable, scorer = treebank.having("usable"), MemScorer(tmp_path / "m")
     matrix = features_of(treebank, jobs=1, feature_sets={"ace": ace}).matrices["ace"]
-    model = matrix.log_linear(1.0).learn(np.arange(len(usable)), usable["gold_rank"])
+    model = Packed(*matrix).log_linear(1.0).learn(np.arange(len(usable)), usable["gold_rank"])
     for row, (_, results) in enumerate(sorted(treebank.results(usable[:40]))):
         scores = np.array([scorer.score(unescape(result.derivation)) for result in results])
         log_p = model.predict(np.array([row])).log_p

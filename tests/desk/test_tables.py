@@ -223,7 +223,8 @@ def test_texts_alone_are_enough():
                 }
 
     new = pd.DataFrame(answers(range(100, 110)))
-    ranking = train(pd.DataFrame(answers(range(40))), jobs=1).rank(new, jobs=1)
+    with pytest.warns(match="knows only 0%"):  # of the words, so it goes by their agreement
+        ranking = train(pd.DataFrame(answers(range(40))), jobs=1).rank(new, jobs=1)
     tops = ranking.query("rank == 1").merge(new.assign(id=new["text"], result=new.index % 4))
     assert len(tops) >= 10 and tops["right"].all()
 

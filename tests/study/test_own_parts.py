@@ -81,7 +81,7 @@ def test_own_parts_join_the_product_the_committee_the_tables_and_the_plots(own):
         == study.data.ensemble(Protocol()).committee
         == ["config", "ngram", "conglom", "spans", "first"]
     )
-    joint = np.prod([guess.p for guess in guesses.values()], axis=0)
+    joint = np.prod([guess.p for guess in guesses.values()], axis=0) ** (1.2 / 5)  # equal, so far
     assert product == pytest.approx(joint / joint.sum())
     assert {"spans", "first"} < set(tables.table_1(study.cross_validate()[0]).iloc[:, 0])
     curves = study.simulate(["random", "qbc"])
