@@ -83,7 +83,8 @@ def compare(
     said.append(_settled(gap, len(costs.folds)))
     if Saving(saving, gap).is_steady:
         said.append(
-            f"It saves {saving} percent of the {study.worded(study.unit)}, at the levels: {', '.join(levels)}."
+            f"It saves {saving} percent of the {study.worded(study.unit)}, at the levels: "
+            f"{', '.join(levels)}."
         )
     else:
         said.append("A saving in percent would be too unsteady.")
