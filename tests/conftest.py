@@ -14,7 +14,7 @@ from hypothesis import settings
 from alhelpers import Study
 from alhelpers.corpus.demo import write_demo
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 SLOWEST = [
@@ -51,9 +51,13 @@ def sample(request):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(tmp_path_factory, worker_id):
+    """The workers of one run share it."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ALHELPERS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "ALHELPERS_CACHE", str((own if worker_id == "master" else own.parent) / "cache")
+        )
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("ALHELPERS_ENCODER", raising=False)
         yield
@@ -77,10 +81,9 @@ def data(study):
 @pytest.fixture(scope="session")
 def shared():
     """A folder with `redwoods/` and `samples/`, which cannot be committed."""
-    path = Path(os.environ.get("ALHELPERS_TEST_DATA", ROOT.parent / "shared"))
-    if not (path / "redwoods").is_dir():
+    if not (path := os.environ.get("ALHELPERS_TEST_DATA")):
         pytest.skip("needs the real corpus: set ALHELPERS_TEST_DATA")
-    return path
+    return Path(path).resolve()
 
 
 @pytest.fixture

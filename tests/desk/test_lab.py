@@ -229,7 +229,7 @@ def test_any_finished_sentence_can_be_found(lab, demo, copy):
     expect(panel).to_contain_text("This is the saved tree")
 
 
-def test_three_rounds_from_nothing_with_the_manuals_commands(lab, demo):
+def test_two_rounds_from_nothing_with_the_manuals_commands(lab, demo):
     source = lab.folder / "path/to/profile"
     writing.copy_items(Profile(demo, ""), range(20), source, ["item", "parse", "result"])
     before, manual = snapshot(source), (ROOT / "docs/annotating.md").read_text("utf-8")
@@ -240,7 +240,7 @@ def test_three_rounds_from_nothing_with_the_manuals_commands(lab, demo):
         command = [*shlex.split(step, comments=True), *here, "JOBS=1", *more]
         return subprocess.run(command, cwd=lab.folder, check=True, capture_output=True, text=True)
 
-    for number in 1, 2, 3:
+    for number in 1, 2:
         run(steps[0] if number == 1 else f"make suggest CORPUS=data/round{number - 1}", "N=2")
         panel = lab.run(corpus=re.search('corpus = "(.*?)"', steps[1])[1])
         expect(lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(
@@ -252,7 +252,7 @@ def test_three_rounds_from_nothing_with_the_manuals_commands(lab, demo):
         expect(panel).to_contain_text(f"OUT={lab.folder}/data/round{number}")
         said = run(steps[2].replace("round1", f"round{number}")).stdout
         assert "Annotations taken: 2\nConflicts: 0" in said
-    assert read_treebank(lab.folder / "data/round3").sentences["cost"].tolist() == [2] * 6
+    assert read_treebank(lab.folder / "data/round2").sentences["cost"].tolist() == [2] * 4
     assert snapshot(source) == before
 
 

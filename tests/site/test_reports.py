@@ -278,13 +278,13 @@ def test_false_as_a_string_is_rejected(kernel, tmp_path):
 
 def test_one_notebook_runs_alone_under_its_own_settings(demo, kernel, tmp_path):
     given = {"corpus": str(demo), "out": str(tmp_path), "preset": "quick", "jobs": 1}
-    notebook = ROOT / "notebooks/07-frugal.ipynb"
+    notebook = ROOT / "notebooks/04-costs.ipynb"
     execution.execute(
         notebook, tmp_path / "x.ipynb", kernel, batch=50, variance=3, folds=2, **given
     )
     results = Results(tmp_path / "data/results/small-batch50-variance3-folds2-quick")
-    assert results["frugal_curves"]["sentences"][:3].tolist() == [1, 51, 101]
-    assert results.provenance["frugal_curves"]["parameters"]["variance"] == 3
+    assert results["curves"]["sentences"].unique()[:3].tolist() == [1, 51, 101]
+    assert results.provenance["costs"]["parameters"]["variance"] == 3
 
 
 def test_the_first_notebook_agrees_with_the_package(out):
@@ -309,8 +309,8 @@ def test_ctrl_c_gives_one_line(demo, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as process:
-        next(line for line in process.stdout if line.startswith("02-"))
-        time.sleep(0.5)
+        next(line for line in process.stdout if line.startswith("00-"))
+        time.sleep(2)
         os.killpg(process.pid, signal.SIGINT)
         assert process.stderr.read().strip() == "Stopped. The same command resumes from here."
     assert not list(tmp_path.glob("reports/*/index.html"))
@@ -380,9 +380,10 @@ def test_a_timed_corpus_gets_its_page_in_seconds(demo, kernel, tmp_path):
         profile["tree"].update(k, {"t-start": start, "t-end": end})
     profile.commit()
     given = {"corpus": str(corpus), "out": str(tmp_path), "preset": "quick", "jobs": 1, "folds": 2}
+    given["batch"] = 50
     for name in "01-corpus", "03-learning-curves", "07-frugal", "10-seconds":
         execution.execute(ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, **given)
-    results = Results(tmp_path / "data/results/timed-folds2-quick")
+    results = Results(tmp_path / "data/results/timed-batch50-folds2-quick")
     assert results["time_fit"]["seconds"].tolist() == pytest.approx([0, 3])
     curves = results["seconds_curves"]
     assert curves["seconds"].tolist() == (3 * curves["words"]).tolist()

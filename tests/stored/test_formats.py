@@ -59,7 +59,8 @@ def test_every_table_of_results_opens(stored, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_first_results_give_a_site_without_the_later_pages(stored, tmp_path):
+def test_the_first_results_give_a_site_without_the_later_pages(stored, tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "notebooks", build.notebooks()[1:].copy)  # 00 reads no results
     shutil.copytree(stored / "results-1", tmp_path / "data/results")
     index = build.build(Study("ecommerce", out=tmp_path, stored=True))
     pages = sorted(page.stem[:2] for page in index.parent.glob("*.html"))
