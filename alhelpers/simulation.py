@@ -105,7 +105,7 @@ class Dataset:
             )
         held_out = self.folds(seed) == fold
         train, test = self.take(np.flatnonzero(~held_out)), self.take(np.flatnonzero(held_out))
-        text = test.sentences["text"]
+        text = test.sentences["text"].astype(object)  # Arrow's strings are slow to look up
         test.sentences["unseen"] = (text == "") | ~text.isin(train.sentences["text"])
         return train, test
 

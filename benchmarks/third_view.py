@@ -44,7 +44,8 @@ def main() -> None:
         bare = hide_fields(arguments.corpus, Path(scratch))
         studies = {
             "lexical": Study(bare),
-            "none": Study(bare, feature_sets={"conglom": no_features}),
+            # Weights are given, since those of one's own feature sets would be fitted.
+            "none": Study(bare, feature_sets={"conglom": no_features}, weights={"config": 1}),
         }
         table = pd.concat(s.cross_validate()[0].assign(third_view=k) for k, s in studies.items())
     print(table.pivot_table("accuracy", "model", "third_view").round(2))

@@ -86,7 +86,8 @@ class Results:
                 f"{file}: cannot read this result ({error}). `make reproduce` writes it."
             ) from None
         for column in table.columns[table.dtypes.map(pd.api.types.is_string_dtype)]:
-            table[column] = table[column].replace(_GUARD, "", regex=True)
+            if any(str(cell).startswith("'") for cell in table[column].unique()):
+                table[column] = table[column].replace(_GUARD, "", regex=True)
         return notices.attach(table, notices.of(self.provenance.get(name, {})))
 
     def write(self, name: str, table: pd.DataFrame, provenance: dict[str, Any]) -> None:

@@ -61,11 +61,12 @@ def by_name(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def on_common_axis(curve: pd.DataFrame, unit: str) -> tuple[np.ndarray, np.ndarray]:
     """Every fold's accuracy, interpolated at every cost that all folds span: (folds, costs)."""
-    folds = [fold.sort_values(unit, kind="stable") for _, fold in curve.groupby("fold")]
-    costs = np.unique(curve[unit])
-    first, last = max(f[unit].iloc[0] for f in folds), min(f[unit].iloc[-1] for f in folds)
-    costs = costs[(first <= costs) & (costs <= last)]
-    return costs, np.array([np.interp(costs, f[unit], f["accuracy"]) for f in folds])
+    spent, accuracy, fold = (curve[column].to_numpy() for column in (unit, "accuracy", "fold"))
+    order = np.argsort(spent, kind="stable")
+    folds = [order[fold[order] == k] for k in np.unique(fold)]
+    first, last = max(spent[rows[0]] for rows in folds), min(spent[rows[-1]] for rows in folds)
+    costs = np.unique(spent[(first <= spent) & (spent <= last)])
+    return costs, np.array([np.interp(costs, spent[rows], accuracy[rows]) for rows in folds])
 
 
 def levels(full: pd.Series) -> dict[str, pd.Series | float]:
