@@ -49,6 +49,7 @@ class DualLogLinear(LogLinear):
         )
         self._by_dual = True
         self._moving = self.weights  # those that α gives, which the sweeps change in place
+        self._kept = np.empty_like(self.weights)  # room for a copy, as new memory is slow to get
         self._loss = 0.0
         self._rng = np.random.default_rng(0)
 
@@ -94,7 +95,8 @@ class DualLogLinear(LogLinear):
             if self._is_close(self._loss - dual.gap[known].sum()):
                 return True
             # These weights may be good enough already, and a higher dual would prove it.
-            self.weights = self._moving.copy()
+            np.copyto(self._kept, self._moving)
+            self.weights = self._kept
             self._sweep(known, _LATER_SWEEPS)
             penalty = self._squares() / (2 * self.variance)
             if self._is_close(dual.entropy[known].sum() - penalty):
@@ -134,7 +136,7 @@ class DualLogLinear(LogLinear):
         return self.matrix.units(), zeros, zeros
 
     def _squares(self) -> float:
-        return float(np.sum(self._moving**2 / self.matrix.size))
+        return kernels.squares(self._moving, self.matrix.size)
 
     def _counts(self, known: Layout, columns: ndarray) -> tuple[LinearOperator, ndarray]:
         """What `loss` takes for the sparse matrix of these columns, and their priors' variances."""

@@ -26,6 +26,7 @@ step = numba.njit(error_model="numpy", **_BARE)
 
 
 _AHEAD = 256  # bytes of each array. From there the processor goes on by itself
+_LANES = 256  # running sums, which the processor can work on side by side
 
 
 class Dense(NamedTuple):
@@ -415,6 +416,19 @@ def sweep_worst(
         worst = sentences[gaps >= np.partition(gaps, place)[place]]
         _shuffle(worst, rng)
         sweep(m, worst, dual, variance, threshold)
+
+
+@kernel
+def squares(weights: ndarray, size: ndarray) -> float:
+    """Σ w² over the features. A column's weight is shared among `size` of them."""
+    lanes, whole = np.zeros(_LANES), len(weights) // _LANES * _LANES
+    for start in range(0, whole, _LANES):
+        w, n = weights[start:], size[start:]
+        for j in range(_LANES):
+            lanes[j] += w[j] * w[j] / n[j]
+    for i in range(whole, len(weights)):
+        lanes[0] += weights[i] * weights[i] / size[i]
+    return _sum(_LANES, lanes)
 
 
 @kernel

@@ -124,3 +124,10 @@ def test_the_kernels_shuffle_is_numpys(size):
     kernels._shuffle(ours, np.random.default_rng(size))
     np.random.default_rng(size).shuffle(theirs)
     assert ours.tolist() == theirs.tolist()
+
+
+@pytest.mark.parametrize("columns", [0, 3, 256, 1000])
+def test_the_kernels_squares_are_numpys(columns):
+    rng = np.random.default_rng(columns)
+    weights, size = rng.normal(size=columns), rng.integers(1, 9, columns).astype(np.float32)
+    assert kernels.squares(weights, size) == pytest.approx(np.sum(weights**2 / size), rel=1e-13)
