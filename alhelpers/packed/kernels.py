@@ -413,9 +413,33 @@ def sweep_worst(
     """For each share, sweep that many of the sentences: those with the most gap for the work."""
     for share in shares:
         gaps, place = dual.gap[sentences] / dual.work[sentences], int((1 - share) * len(sentences))
-        worst = sentences[gaps >= np.partition(gaps, place)[place]]
-        _shuffle(worst, rng)
-        sweep(m, worst, dual, variance, threshold)
+        worst, count, least = np.empty_like(sentences), 0, _ranked(gaps.copy(), place)
+        for k in range(len(sentences)):
+            worst[count] = sentences[k]
+            count += gaps[k] >= least
+        _shuffle(worst[:count], rng)
+        sweep(m, worst[:count], dual, variance, threshold)
+
+
+@kernel
+def _ranked(values: ndarray, place: int) -> float:
+    """What sorting would put at `place`: a quickselect with no branch to mispredict in its loop.
+
+    It overwrites `values`.
+    """
+    spare, n = np.empty_like(values), len(values)
+    while True:
+        pivot, below, above = values[n // 2], 0, 0
+        for i in range(n):
+            spare[above] = values[below] = value = values[i]
+            below += value < pivot
+            above += value > pivot
+        if place < below:
+            n = below
+        elif place >= n - above:
+            values, spare, place, n = spare, values, place - (n - above), above
+        else:
+            return pivot
 
 
 @kernel

@@ -126,6 +126,11 @@ def test_the_kernels_shuffle_is_numpys(size):
     assert ours.tolist() == theirs.tolist()
 
 
+@given(st.lists(st.sampled_from([0.0, 1.0, np.inf]) | st.floats(-1, 9), min_size=1))
+def test_the_kernels_selection_is_a_sorts(values):
+    assert [kernels._ranked(np.array(values), k) for k in range(len(values))] == sorted(values)
+
+
 @pytest.mark.parametrize("columns", [0, 3, 256, 1000])
 def test_the_kernels_squares_are_numpys(columns):
     rng = np.random.default_rng(columns)
