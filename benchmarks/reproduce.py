@@ -16,6 +16,8 @@ from pathlib import Path
 import pandas as pd
 from watching import watch
 
+from alhelpers.corpus.demo import write_demo
+
 
 def processor_seconds() -> float:
     """Of all the processes that this one has waited for, and of theirs."""
@@ -34,7 +36,8 @@ def measure(commit: str, corpus: Path, folder: Path) -> Iterator[tuple]:
     subprocess.run(["git", "archive", "-o", archive, commit], check=True)
     with tarfile.open(archive) as files:
         files.extractall(folder)
-    run("warm", "reproduce", "--corpus=demo", "--preset=quick", "--folds=2")
+    demo = write_demo(folder / "small", items=260)
+    run("warm", "reproduce", f"--corpus={demo}", "--preset=quick", "--folds=2")
     targets = {
         f"reproduce {corpus.name}": ["reproduce", f"--corpus={corpus}"],
         "report": ["report"],

@@ -49,7 +49,7 @@ class DualLogLinear(LogLinear):
         )
         self._by_dual = True
         self._moving = self.weights  # those that α gives, which the sweeps change in place
-        self._kept = np.empty_like(self.weights)  # room for a copy, as new memory is slow to get
+        self._kept = np.zeros_like(self.weights)  # room for a copy, as new memory is slow to get
         self._loss = 0.0
         self._rng = np.random.default_rng(0)
 
