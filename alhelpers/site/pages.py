@@ -14,7 +14,8 @@ from urllib.parse import quote, unquote
 
 import nbformat
 from latex2mathml.converter import convert as latex_to_mathml
-from nbconvert import HTMLExporter
+from nbconvert import TemplateExporter
+from nbconvert.filters import Highlight2HTML
 from traitlets.config import Config
 
 from alhelpers.site import glossary, limits, markup
@@ -169,18 +170,21 @@ def _render(notebook: Any, file: Path, **page: Any) -> None:
 
 
 @functools.cache
-def _exporter() -> HTMLExporter:
+def _exporter() -> TemplateExporter:
+    """Not `HTMLExporter`, which parses each finished page again for the sake of its own theme."""
     config = Config(
         NbConvertBase={"display_data_priority": _SHOWN.split()},
         TagRemovePreprocessor={"remove_cell_tags": _OFF_THE_PAGE},
         ExtractOutputPreprocessor={"enabled": True},
     )
-    return HTMLExporter(
+    highlight = functools.cache(Highlight2HTML(pygments_lexer="python"))  # corpora share their code
+    return TemplateExporter(
         config,
         template_name="template",
+        template_file="index.html.j2",
         extra_template_basedirs=[str(Path(__file__).parent)],
         optimistic_validation=True,
-        filters={"finished": _finished, "with_equations": _with_equations},
+        filters={"finished": _finished, "with_equations": _with_equations, "highlight": highlight},
     )
 
 

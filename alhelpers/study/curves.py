@@ -27,7 +27,7 @@ def _labelled(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
 
     paper: set[str] = set()
     for table in stored("curves"):
-        paper = set(table["method"])
+        paper = set(table["method"].unique())
         yield "curves", table.assign(annotator="recorded")
     for table in stored("frugal_curves"):  # its rivals are single seeds of the paper's
         yield "frugal_curves", table[~table["method"].isin(paper)].assign(annotator="recorded")
