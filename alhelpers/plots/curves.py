@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
@@ -59,15 +60,23 @@ def learning_curves(
         said.append(
             f"{name} {passes}{'and ' if dots else ''}has {mean[-1]:.1f}% at {costs[-1]:,.0f}."
         )
-    for name, level in levels.items():
-        axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
-        axes.text(end, level, f" {name} {level:.1f}", va="center", fontsize=6, color=GREY)
+    _mark_levels(axes, levels, end)
     axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel=ylabel)
     axes.locator_params(nbins=5)
     axes.xaxis.set_major_formatter("{x:,.10g}")
     legend(axes)
     figure.set_label(f"Curves of accuracy against {what}. {' '.join(said)}")
     return figure
+
+
+def _mark_levels(axes: Axes, levels: Mapping[str, float], end: float) -> None:
+    """Labels of levels that lie close together are moved apart, downwards."""
+    for level in levels.values():
+        axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
+    line, place = 0.05 * np.ptp(axes.get_ylim()), np.inf
+    for name in sorted(levels, key=levels.__getitem__, reverse=True):
+        place = min(levels[name], place - line)
+        axes.text(end, place, f" {name} {levels[name]:.1f}", va="center", fontsize=6, color=GREY)
 
 
 def _crossings(

@@ -53,6 +53,14 @@ def test_curves_are_drawn_past_every_crossing_with_whole_bands_in_their_own_colo
     assert all(figure.frame.padded(0.01).contains(*corner) for corner in drawn.corners())
 
 
+def test_the_labels_of_close_levels_do_not_overlap(real):
+    levels = {"low": 70, "middle": 70.1, "top": 70.2}
+    figure = plots.learning_curves(real.results["curves"], ["qbc"], levels=levels)
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    top, middle, low = (text.get_window_extent(renderer) for text in figure.axes[0].texts)
+    assert low.y1 <= middle.y0 and middle.y1 <= top.y0
+
+
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_japanese_name_is_drawn_with_its_own_letters(real, tmp_path):
     figure = plots.learning_curves(real.results["curves"], ["qbc"], "田中コーパス")
