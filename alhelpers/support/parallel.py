@@ -11,12 +11,21 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
+from joblib.parallel import LokyBackend
 
 from alhelpers.support import cache
 from alhelpers.support.errors import AlhelpersError
 
 _RESUMES = "What was finished is kept, and the same command resumes."
-_MOST_TOGETHER = 5
+
+
+class _Processes(LokyBackend):
+    """What tasks share is sent anew with each batch, so short ones go together.
+
+    Long ones go alone, since a batch is neither stored nor counted until all of it is done.
+    """
+
+    MIN_IDEAL_BATCH_DURATION, MAX_IDEAL_BATCH_DURATION = 2, 20  # seconds
 
 
 def parallel_map(
@@ -29,11 +38,8 @@ def parallel_map(
 
 
 def _here(work: Callable, tasks: Iterable[tuple], jobs: int, shared: tuple) -> Iterator[Any]:
-    together = 1
-    if shared:  # which is sent anew with each batch of tasks
-        tasks = list(tasks)
-        together = min(1 + len(tasks) // (3 * joblib.effective_n_jobs(jobs)), _MOST_TOGETHER)
-    processes = joblib.Parallel(jobs, "loky", return_as="generator", batch_size=together)
+    together = "auto" if shared else 1
+    processes = joblib.Parallel(jobs, _Processes(), return_as="generator", batch_size=together)
     try:
         call = joblib.delayed(_call)
         yield from processes(call(cache.folder(), work, *shared, *task) for task in tasks)
