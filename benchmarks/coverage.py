@@ -49,8 +49,8 @@ def saving_coverage(
             "accuracy": world[:, :-1].ravel(),
         }
         levels = statistics.levels(pd.Series(world[:, -1]))
-        costs = statistics.Costs(pd.DataFrame(rows).assign(model="product"), levels)
-        return costs.reduction("ours", "theirs")
+        table = pd.DataFrame(rows).assign(model="product")
+        return statistics.Costs(table, levels, "discriminants").reduction("ours", "theirs")
 
     if np.isnan(true := saving(truth[None]).value):
         return np.nan

@@ -155,3 +155,10 @@ def test_the_results_bear_out_the_words_of_the_answer_and_of_the_default():
         assert not Savings.of(corpora[name])("thrift-lm", "assisted us-product-lm").is_steady
     decision, word = corpora["indonesian"]["time_fit"]["seconds"]
     assert word > decision
+
+
+def test_the_benchmark_of_coverage_finds_intervals_that_hold_the_truth():
+    benchmark = runpy.run_path(str(ROOT / "benchmarks/coverage.py"))
+    study, pair = Study("japanese", out=ROOT, stored=True), ("us-product", "rand-product")
+    curves = study.results["curves"]
+    assert benchmark["saving_coverage"](curves, study.full_accuracy, pair, 10, 20) >= 80
