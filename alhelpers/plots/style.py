@@ -5,14 +5,16 @@ import textwrap
 import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from importlib.metadata import distribution
 from io import BytesIO
 from pathlib import Path
 from typing import Any, ParamSpec
+from unittest.mock import patch
 
 import matplotlib as mpl
 import pandas as pd
+from fontTools import subset
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -108,7 +110,11 @@ class Plate(Figure):
 
     def savefig(self, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
         options.setdefault("bbox_inches", self.frame)
-        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        # A PDF has its glyphs placed already, and cutting down a font's tables for placing them
+        # would take most of the time. Matplotlib has no setting for that.
+        unused = [*subset.Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+        lean = patch.object(subset, "Options", partial(subset.Options, drop_tables=unused))
+        with lean, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
             super().savefig(*arguments, **options)
 
     @property
