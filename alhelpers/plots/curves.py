@@ -21,10 +21,12 @@ def learning_curves(
     levels: Mapping[str, float] | None = None,
     end: float = 0,
     ylabel: str = "Accuracy (%)",
+    floor: float = -np.inf,
 ) -> Figure:
     """The mean over folds of the named curves, with 95% bands.
 
     They are drawn to `end`, or else as far as all go, and past each one's crossing of any level.
+    No accuracy below `floor` is shown.
     """
     figure = plate(title, 1.9, right=0.58, below=0.42 + LINE * ((len(names) + 1) // 2))
     unit = unit or unit_of(curves)
@@ -60,7 +62,10 @@ def learning_curves(
         said.append(
             f"{name} {passes}{'and ' if dots else ''}has {mean[-1]:.1f}% at {costs[-1]:,.0f}."
         )
-    _mark_levels(axes, levels, end)
+    for level in levels.values():
+        axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
+    axes.set_ylim(bottom=max(axes.get_ylim()[0], floor))
+    _label_levels(axes, levels, end)
     axes.set(xlim=(0, end), xlabel=f"{what.capitalize()} spent", ylabel=ylabel)
     axes.locator_params(nbins=5)
     axes.xaxis.set_major_formatter("{x:,.10g}")
@@ -69,10 +74,8 @@ def learning_curves(
     return figure
 
 
-def _mark_levels(axes: Axes, levels: Mapping[str, float], end: float) -> None:
+def _label_levels(axes: Axes, levels: Mapping[str, float], end: float) -> None:
     """Labels of levels that lie close together are moved apart, downwards."""
-    for level in levels.values():
-        axes.axhline(level, color=GREY, lw=0.5, ls=(0, (1, 3)))
     line, place = 0.05 * np.ptp(axes.get_ylim()), np.inf
     for name in sorted(levels, key=levels.__getitem__, reverse=True):
         place = min(levels[name], place - line)

@@ -61,6 +61,13 @@ def test_the_labels_of_close_levels_do_not_overlap(real):
     assert low.y1 <= middle.y0 and middle.y1 <= top.y0
 
 
+def test_labels_stay_at_their_levels_when_a_floor_makes_room(real):
+    levels = {"low": 70, "top": 70.7}
+    figure = plots.learning_curves(real.results["curves"], ["qbc"], levels=levels, floor=69)
+    assert figure.axes[0].get_ylim()[0] == 69
+    assert [text.get_position()[1] for text in figure.axes[0].texts] == [70.7, 70]
+
+
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_japanese_name_is_drawn_with_its_own_letters(real, tmp_path):
     figure = plots.learning_curves(real.results["curves"], ["qbc"], "田中コーパス")
