@@ -5,6 +5,7 @@ import textwrap
 import unicodedata
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial, wraps
 from importlib.metadata import distribution
 from io import BytesIO
@@ -110,11 +111,7 @@ class Plate(Figure):
 
     def savefig(self, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
         options.setdefault("bbox_inches", self.frame)
-        # A PDF has its glyphs placed already, and cutting down a font's tables for placing them
-        # would take most of the time. Matplotlib has no setting for that.
-        unused = [*subset.Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
-        lean = patch.object(subset, "Options", partial(subset.Options, drop_tables=unused))
-        with lean, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
             super().savefig(*arguments, **options)
 
     @property
@@ -226,11 +223,25 @@ def save(
     FigureCanvasAgg(figure)
     words = {"Title": caption or title_of(figure), "Description": figure.get_label()}
     # With no dates or versions inside, the same results give the same bytes.
-    for kind, metadata in ("pdf", {"CreationDate": None}), ("png", words | {"Software": None}):
-        file = stem.parent / f"{stem.name}.{kind}"
-        with replacing(file) as draft, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-            figure.savefig(draft, bbox_inches=getattr(figure, "frame", "tight"), metadata=metadata)
+    with _without_layout_tables():
+        _write(figure, stem, "pdf", {"CreationDate": None})
+    return _write(figure, stem, "png", words | {"Software": None})
+
+
+def _write(figure: Figure, stem: Path, kind: str, metadata: dict[str, Any]) -> Path:
+    file = stem.parent / f"{stem.name}.{kind}"
+    with replacing(file) as draft, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure.savefig(draft, bbox_inches=getattr(figure, "frame", "tight"), metadata=metadata)
     return file
+
+
+def _without_layout_tables() -> AbstractContextManager:
+    """A PDF's glyphs are placed already, and subsetting a font's tables for that is slow.
+
+    Matplotlib has no setting that drops them.
+    """
+    unused = [*subset.Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    return patch.object(subset, "Options", partial(subset.Options, drop_tables=unused))
 
 
 def png(figure: Figure) -> bytes:
