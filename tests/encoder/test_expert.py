@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from problems import within
 from scipy import optimize, special
+from threadpoolctl import threadpool_limits
 
 from alhelpers.encoder.expert import VARIANCE, Contextual
 from alhelpers.encoder.matrices import WEIGHT, Encoded
@@ -117,3 +118,12 @@ def test_a_projection_has_unit_mean_length_or_none(words):
     projected = Projection.of(vectors)(vectors)
     assert projected.shape == (words, min(max(words - 1, 1), 256))
     assert np.linalg.norm(projected, axis=1).sum() == pytest.approx(words * (words > 1), rel=1e-3)
+
+
+def test_projected_vectors_do_not_depend_on_the_number_of_threads():
+    vectors = np.random.default_rng(0).normal(size=(2000, 768)).astype(np.float16)
+    projected = []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            projected.append(Projection.of(vectors)(vectors))
+    assert np.array_equal(*projected)
