@@ -162,3 +162,9 @@ def test_the_benchmark_of_coverage_finds_intervals_that_hold_the_truth():
     study, pair = Study("japanese", out=ROOT, stored=True), ("us-product", "rand-product")
     curves = study.results["curves"]
     assert benchmark["saving_coverage"](curves, study.full_accuracy, pair, 10, 20) >= 80
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("benchmarks/*.py")), ids=lambda p: p.name)
+def test_what_a_benchmark_imports_is_still_there(script, monkeypatch):
+    monkeypatch.syspath_prepend(script.parent)
+    assert any(map(callable, runpy.run_path(str(script)).values()))
