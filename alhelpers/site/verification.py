@@ -58,11 +58,21 @@ def in_brief(committed: Results, again: Results) -> str:
     """One line if every table is equal, and else one more for each that differs."""
     differences = _differences(committed, again)
     differing = [f"{name}.csv: {how}" for name, how in differences.items() if how]
-    if not differing:
-        return f"All {len(differences)} tables equal the committed ones."
-    lines = [f"{len(differing)} of {len(differences)} tables differ from the committed ones."]
-    lines += [*differing, *_causes(committed, again), *_conclusions(committed, again)]
+    lines = [_summary(committed, differences)]
+    if differing:
+        lines += [*differing, *_causes(committed, again), *_conclusions(committed, again)]
     return "\n    ".join(lines)
+
+
+def _summary(committed: Results, differences: dict[str, str]) -> str:
+    differing = sum(map(bool, differences.values()))
+    summary = f"All {len(differences)} tables equal the committed ones."
+    if differing:
+        summary = f"{differing} of {len(differences)} tables differ from the committed ones."
+    if needs := [need for name, need in OPTIONAL.items() if name in committed]:
+        which = " or ".join(dict.fromkeys(needs))
+        summary += f" Not compared: {len(needs)} more, which need {which}."
+    return summary
 
 
 def _differences(committed: Results, again: Results) -> dict[str, str]:
@@ -73,15 +83,9 @@ def _differences(committed: Results, again: Results) -> dict[str, str]:
 def compare_results(committed: Results, again: Results) -> tuple[bool, str]:
     differences = _differences(committed, again)
     lines = [f"{name}.csv: {difference or 'equal'}" for name, difference in differences.items()]
-    lines += [
-        f"{name}.csv: not compared, as it needs {need}"
-        for name, need in OPTIONAL.items()
-        if name in committed
-    ]
-    differing = sum(map(bool, differences.values()))
-    if not differing:
-        return True, "\n".join([*lines, f"All {len(differences)} tables equal the committed ones."])
-    lines.append(f"{differing} of {len(differences)} tables differ from the committed ones.")
+    lines.append(_summary(committed, differences))
+    if not any(differences.values()):
+        return True, "\n".join(lines)
     return False, "\n".join([*lines, *_causes(committed, again), *_conclusions(committed, again)])
 
 

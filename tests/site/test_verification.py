@@ -2,7 +2,7 @@ import shutil
 
 from conftest import ROOT
 
-from alhelpers.site.verification import compare_results
+from alhelpers.site.verification import compare_results, in_brief
 from alhelpers.study.results import Results
 
 COMMITTED = Results(ROOT / "data/results/ecommerce")
@@ -21,6 +21,13 @@ def test_equal_tables_agree(tmp_path):
     agrees, text = compare_results(COMMITTED, changed(tmp_path))
     assert agrees
     assert "curves.csv: equal" in text
+
+
+def test_a_summary_owns_up_to_the_tables_that_it_leaves_out(tmp_path):
+    again = changed(tmp_path, lm_curves=("accuracy", 1.5))
+    summary = in_brief(COMMITTED, again)
+    assert summary.endswith("Not compared: 7 more, which need the encoder or large forests.")
+    assert compare_results(COMMITTED, again)[1].endswith(summary)
 
 
 def test_one_cell_is_found_and_the_conclusions_still_agree(tmp_path):
