@@ -76,7 +76,7 @@ mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=
 merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb] [ACE=file] [JOBS=n]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM" --ace="$$ACE" --jobs="$$JOBS"
 
-audit: announce $(READY) ## List the likeliest slips [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
+audit: announce $(READY) ## List the likeliest annotation errors [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default] [ACE=file]

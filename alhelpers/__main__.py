@@ -133,7 +133,9 @@ def report(
     studies = [Study(name, stored=True, **options) for name in names]
     for study in studies:
         print(f"Studying {study.name}.", *study.warnings, flush=True)
-    print(f"Open {build.build_site(studies, jobs)}")
+    site = build.build_site(studies, jobs)
+    is_committed = not corpus and not studies[0].settings.suffix
+    print(f"Open {site / ('' if is_committed else studies[0].name) / 'index.html'}")
 
 
 @app.command()
@@ -333,12 +335,12 @@ def audit(
     jobs: Jobs = -1,
     grammar: Types = "",
 ) -> None:
-    """List the annotations that are most likely to be slips."""
+    """List the annotations that are most likely to be errors."""
     read = _read(corpus, grammar, out)
     check_own(Path(out).expanduser())
-    doubts = alhelpers.audit(read, jobs=jobs, encoder=encoder)
-    doubts.write(out)
-    print(f"{doubts}\nWritten to {out}")
+    errors = alhelpers.audit(read, jobs=jobs, encoder=encoder)
+    errors.write(out)
+    print(f"{errors}\nWritten to {out}")
 
 
 def _read(corpus: str, grammar: str, file: str = "") -> Corpus:

@@ -110,7 +110,7 @@ class Dataset:
         return train, test
 
     def accuracy(self, credit: ndarray) -> dict[str, float]:
-        """A test fold's exact match in percent (section 2.4): in all, and on new text."""
+        """A test fold's exact match in percent (section 2.4): in all, and on unseen sentences."""
         unseen = credit[self._unseen]
         return {
             "accuracy": 100 * credit.mean(),

@@ -191,7 +191,7 @@ def at_random(task: Task) -> Effort:
     return _narrow(task, pick)
 
 
-def by_doubt(task: Task) -> Effort:
+def by_uncertainty(task: Task) -> Effort:
     """Simulated: answers what the ranker can least guess, until one parse is left."""
 
     def pick(undecided: np.ndarray, left: np.ndarray) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,6 +14,14 @@ BREAK = 600.0  # seconds. An item that took longer had a break in it, and counts
 _COLUMNS = ["id", "section", "text", "length", "parses", "gold", "cost"]
 
 
+class Terms(NamedTuple):
+    """What messages call the parts of a corpus."""
+
+    items: str = "sentences"
+    candidate: str = "parse"
+    annotated: str = "annotated"
+
+
 class Corpus:
     """A `Treebank`, or a table of `Candidates`. There, "parses" counts an item's candidates."""
 
@@ -20,6 +29,7 @@ class Corpus:
     items: pd.DataFrame  # every item in corpus order, with its `status`
     parses_digest: str
     spelling: Mapping[str, str] = {}  # by a name in lower case, the grammar's own
+    terms = Terms()
 
     @property
     def name(self) -> str:
@@ -101,7 +111,10 @@ class Corpus:
 
     def _facts(self) -> list[str]:
         left_out = ", ".join(f"{n:,} {why}" for why, n in self.left_out.items() if n)
-        return [f"{len(self.having(USABLE)):,} sentences", f"left out: {left_out or 'none'}"]
+        return [
+            f"{len(self.having(USABLE)):,} {self.terms.items}",
+            f"left out: {left_out or 'none'}",
+        ]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}: {'; '.join(self._facts())}>"

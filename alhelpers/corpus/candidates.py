@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.corpus import rows, table_files
-from alhelpers.corpus.base import OPEN, USABLE, Corpus
+from alhelpers.corpus.base import OPEN, USABLE, Corpus, Terms
 from alhelpers.corpus.rows import FIELDS, Rows
 from alhelpers.corpus.table_features import Values
 from alhelpers.corpus.text_features import of_texts
-from alhelpers.corpus.wording import of_a_table
 from alhelpers.support.arrays import places_in, stretches
 from alhelpers.support.errors import AlhelpersError
 from alhelpers.support.gold import Graded
@@ -32,13 +31,11 @@ class Candidates(Corpus):
     parses_digest: str
     candidates: pd.DataFrame  # `result` and `candidate_text` of each, item after item
     values: dict[str, Values]  # the set with the most features first
+    terms = Terms("items", "candidate", "labelled")
 
     @property
     def name(self) -> str:
         return rows.SUFFIX.sub("", self.path.name)
-
-    def _facts(self) -> list[str]:
-        return [of_a_table(fact) for fact in super()._facts()]
 
     def rows_of(self, items: pd.DataFrame) -> np.ndarray:
         """Where the candidates of some `items` stand in `candidates` and `values`."""

@@ -1,4 +1,4 @@
-"""Which annotations are most likely to be slips?"""
+"""Which annotations are most likely to be errors?"""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -13,7 +13,6 @@ from alhelpers.corpus import Corpus, Treebank, demo
 from alhelpers.corpus.discriminants import Contrast
 from alhelpers.corpus.forests import Unlisted
 from alhelpers.corpus.reading import Source, as_corpus
-from alhelpers.corpus.wording import of_a_table
 from alhelpers.desk.rivals import Answers, Parses, rivals_of
 from alhelpers.packed.extraction import FeatureSets
 from alhelpers.simulation import FOLDS
@@ -24,14 +23,14 @@ from alhelpers.study.runs import run_all
 from alhelpers.support.files import replacing_own, write_csv
 from alhelpers.support.gold import places
 
-SLIPS = 0.05  # the share of annotations that is assumed to be wrong; the order does not turn on it
+ERROR_RATE = 0.05  # of annotations, as assumed. The order does not turn on it
 _CLASHES = 5  # that a row names. Each of the others has a row of its own
 Votes = dict[Hashable, list[str]]  # for one text: by analysis, the items that prefer it
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """`table` has a row for each usable sentence, the most doubtful first."""
+    """`table` has a row for each usable sentence, the likeliest error first."""
 
     treebank: Corpus
     table: pd.DataFrame
@@ -41,21 +40,22 @@ class Audit:
 
     def __str__(self) -> str:
         disputed = self.table.query("rival != preferred")
+        terms = self.treebank.terms
         lines = [
             repr(self.treebank),
-            f"Sentences in which another parse is likelier than the annotator's: {len(disputed):,}",
+            f"{terms.items.capitalize()} in which another {terms.candidate} is likelier than the "
+            f"{terms.annotated} one: {len(disputed):,}",
         ]
         if isinstance(self.treebank, Treebank):
             clashing = sum(self.table["clashes"] != "")
             lines.append(f"Sentences that clash with an equal one: {clashing:,}")
         for row in disputed[:5].itertuples():
-            lines.append(f"{row.section}, item {row.id} (doubt {row.doubt:.2f}): {row.text}")
+            chance = f"chance of an error {row.doubt:.2f}"
+            lines.append(f"{row.section}, item {row.id} ({chance}): {row.text}")
             lines.append(f"  The annotator's alone: {row.annotator_has or 'nothing'}")
             lines.append(f"  The model's alone: {row.model_has or 'nothing'}")
         if demo.is_demo(self.treebank):
             lines.insert(0, demo.NOTE)
-        if not isinstance(self.treebank, Treebank):
-            lines[:2] = (of_a_table(line, [self.treebank.name]) for line in lines[:2])
         return "\n".join(lines)
 
     def write(self, file: str | Path) -> None:
@@ -92,21 +92,21 @@ def audit(
 
 
 def doubt(p: np.ndarray, right: list[int]) -> float:
-    """The chance that marking these parses was a slip, if one falls on any wrong parse alike."""
+    """The chance that marking these parses was an error, if one falls on any wrong parse."""
     if not 0 < len(right) < len(p):  # a ranker has no opinion on whether none is right, or all
-        return SLIPS
+        return ERROR_RATE
     chance = float(p[right].sum())
     return _posterior(chance / len(right), max(1 - chance, 0) / (len(p) - len(right)))
 
 
 def _doubt_among_many(p: float, tempered: float) -> float:
-    """Among the billions of trees of a large forest, a slip falls on a likely one."""
+    """Among the billions of trees of a large forest, an error falls on a likely one."""
     return _posterior(p, max(1 - p, 0) * tempered)
 
 
-def _posterior(right: float, slip: float) -> float:
-    """Bayes's rule, from the chance that an annotation is right, and that a slip would give it."""
-    return SLIPS * slip / (SLIPS * slip + (1 - SLIPS) * right) if slip else 0.0
+def _posterior(right: float, error: float) -> float:
+    """Bayes's rule, from the chance that an annotation is right, and that an error gives it."""
+    return ERROR_RATE * error / (ERROR_RATE * error + (1 - ERROR_RATE) * right) if error else 0.0
 
 
 def _votes(corpus: Corpus, usable: pd.DataFrame) -> dict[str, Votes]:

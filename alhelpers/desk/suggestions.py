@@ -16,7 +16,6 @@ from alhelpers.corpus.base import USABLE
 from alhelpers.corpus.inventory import MAX_PARSES
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import SUGGESTED
-from alhelpers.corpus.wording import of_a_table
 from alhelpers.desk.advisor import Advisor
 from alhelpers.desk.origin import CORPUS
 from alhelpers.desk.workcopy import copy_from
@@ -34,7 +33,7 @@ from alhelpers.support.estimate import Estimate
 from alhelpers.support.files import check_own, replacing, replacing_own, scratch_in, write_csv
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
-_BY_DOUBT = re.compile("us-|lbp-|qbc|kl-mean")
+_BY_UNCERTAINTY = re.compile("us-|lbp-|qbc|kl-mean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +48,16 @@ class Suggestions:
     quality: str = ""  # of the top candidate, in words
 
     def __str__(self) -> str:
-        accuracy = (
-            f"{self.accuracy} percent" if self.accuracy else f"needs {FOLDS} annotated sentences"
-        )
-        signal = f"needs over {stopping.WINDOW} annotated sentences, and some open ones"
+        terms = self.treebank.terms
+        annotated = f"{terms.annotated} {terms.items}"
+        accuracy = f"{self.accuracy} percent" if self.accuracy else f"needs {FOLDS} {annotated}"
+        signal = f"needs over {stopping.WINDOW} {annotated}, and some open ones"
         if self.signal is not None:
             advice = "consider stopping" if self.signal < stopping.THRESHOLD else "keep going"
             signal = (
-                f"the last {stopping.WINDOW} annotations changed {self.signal:.1f}% of the open "
-                f"sentences' top parses, and the threshold is {stopping.THRESHOLD:g}%: {advice}"
+                f"the last {stopping.WINDOW} {annotated} changed the top {terms.candidate} of "
+                f"{self.signal:.1f}% of the open ones, and the threshold is "
+                f"{stopping.THRESHOLD:g}%: {advice}"
             )
         cost = self.table["expected_decisions"].sum()
         in_decisions = isinstance(self.treebank, Treebank)
@@ -68,14 +68,16 @@ class Suggestions:
             *filter(None, [self.quality]),
             f"Stopping signal: {signal}",
             f"Forecast: {self.forecast or 'give a target accuracy, such as TARGET=80'}",
-            f"Suggested: {len(self.table)} sentences, for about "
+            f"Suggested: {len(self.table)} {terms.items}, for about "
             + (f"{cost:.0f} decisions" if in_decisions else f"{cost:,.4g} in the table's `cost`"),
         ]
         if self.table.empty:
             rivals = (
                 f"2 to {MAX_PARSES} parses, or a forest," if in_decisions else "several candidates"
             )
-            lines[-1] = f"Suggested: 0 sentences, since no open item has {rivals} to choose from."
+            lines[-1] = (
+                f"Suggested: 0 {terms.items}, since no open item has {rivals} to choose from."
+            )
         elif in_decisions:
             batch, whole = (rows["parses"] <= FEW for rows in (self.table, self.treebank.ambiguous))
             lines.append(
@@ -86,8 +88,7 @@ class Suggestions:
             lines.insert(0, demo.NOTE)
         for name, count in self.unreadable.items():
             lines.append(f"Parses kept although their {name} could not be read: {count:,}")
-        names = [self.treebank.name, self.experts]
-        return "\n".join(lines) if in_decisions else of_a_table("\n".join(lines), names)
+        return "\n".join(lines)
 
     def write(self, out: str | Path) -> None:
         """Write `suggestions.csv`, and for a treebank `profile`, which holds those items alone."""
@@ -146,7 +147,7 @@ def suggest(
 
     That is thrift by default, or soft on a table.
     With a `target` accuracy in percent, also forecast the decisions that it will take. The
-    `guard` keeps some with few parses. It is on by default for the paper's methods of doubt.
+    `guard` keeps some with few parses. It is on by default for the paper's uncertainty methods.
     `feature_sets`, `encoder`, `models`, `variance` and `weights` are as `Study` takes them.
     """
     if target is not None:
@@ -154,7 +155,7 @@ def suggest(
     if n < 1:
         raise AlhelpersError(f"Cannot suggest {n} sentences. Ask for one or more.")
     treebank = as_corpus(corpus).uncapped
-    if isinstance(treebank, Treebank):  # the race says nothing about tables of candidates
+    if isinstance(treebank, Treebank):  # it was not tested on tables of candidates
         encoder = encoder or usual()
     recipe = Recipe(variance, models or {}, weights or {})
     advisor = Advisor(treebank, jobs, feature_sets=feature_sets, encoder=encoder, recipe=recipe)
@@ -164,7 +165,7 @@ def suggest(
         method_named(method, [*matrices, *recipe.models]) if isinstance(method, str) else method
     )
     if guard is None and isinstance(treebank, Treebank) and isinstance(method, str):
-        guard = bool(_BY_DOUBT.match(method))
+        guard = bool(_BY_UNCERTAINTY.match(method))
     if guard:
         advisor.method = guarded(advisor.method)
     usable = advisor.items[advisor.items["status"] == USABLE]
@@ -173,7 +174,9 @@ def suggest(
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     forecast = advisor.outlook().forecast(target) if target else None
     if forecast and not treebank.has_decisions:
-        forecast = forecast._replace(unit="sentences")
+        forecast = forecast._replace(unit=treebank.terms.items)
+    elif forecast and not isinstance(treebank, Treebank):
+        forecast = forecast._replace(unit="units of cost")
     signal, unreadable = advisor.stopping_signal(), advisor.features.unreadable
     accuracy, quality = mean_accuracy(by_fold), quality_in_words(by_fold)
     return Suggestions(

@@ -11,35 +11,31 @@ from alhelpers.support.estimate import Estimate
 
 @styled
 def intervals(
-    estimates: pd.DataFrame, title: str, xlabel: str, method: str = "", zero: bool = True
+    estimates: pd.DataFrame, title: str, xlabel: str, method: str = "", paper: float = np.nan
 ) -> Figure:
-    """One row for each label in the index. Columns: value, low and high.
+    """A forest plot, with a row for each label in the index. Columns: value, low and high.
 
-    These may follow: paper, a method for its colour, and above and below for a range to shade.
+    The `paper`'s figure is a line through all rows. Where each has its own, that is a column.
     """
     labels = [wrapped(str(label), 58) for label in estimates.index]
     places = np.cumsum([len(label.splitlines()) + 1.45 for label in labels]) - 0.6
     keys = ["● measured here, with 95% interval"]
     if "paper" in estimates and estimates["paper"].notna().any():
         keys.append("◇ the paper's")
-    if "above" in estimates:
-        keys.append("shaded: what the claim needs")
+    if not np.isnan(paper):
+        keys.append(f"dashed: the paper's {paper:.3g}")
     xlabel = f"{wrapped(xlabel, 58)}\n{wrapped(';  '.join(keys), 58)}"
     bottom, below = places[-1] + 0.7, 0.25 + LINE * len(xlabel.splitlines())
     figure = plate(title, LINE * bottom, left=0.1, right=1.12, above=0.02, below=below)
     axes, said = figure.axes[0], []
     known = estimates.select_dtypes("number").replace([np.inf, -np.inf], np.nan)
-    numbers = np.append(known.to_numpy(float).ravel(), [0] if zero else [])
+    numbers = np.append(known.to_numpy(float).ravel(), [0, paper])
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     low, high = low - 0.06 * (high - low) - 0.1, high + 0.06 * (high - low) + 0.1
     for y, label, (_, row) in zip(places, labels, estimates.iterrows(), strict=True):
-        ink = colour(name) if (name := row.get("method", method)) else INK
+        ink = colour(method) if method else INK
         estimate = Estimate(*row[["value", "low", "high"]])
-        if "above" in row:
-            needed = np.clip([row["above"], row["below"]], low, high)
-            axes.fill_between(needed, y - 0.45, y + 0.45, color="#cfe5f5", lw=0)
-        if zero:
-            axes.plot([0, 0], [y - 0.55, y + 0.55], color=GREY, lw=0.6)
+        axes.plot([0, 0], [y - 0.55, y + 0.55], color=GREY, lw=0.6)
         ends = np.clip(estimate[1:], low, high)
         axes.plot(ends, [y, y], color=ink)
         for end, edge, marker in zip(estimate[1:], ends, "<>", strict=True):
@@ -50,6 +46,7 @@ def intervals(
         axes.text(low, y - 0.5, label, va="bottom")
         axes.text(high, y, f" {estimate.bounded()}", va="center", size=6.5)
         said.append(f"{' '.join(label.split())}: {estimate.bounded()}.")
+    axes.axvline(paper, color=INK, lw=0.7, ls=(0, (4, 2)), zorder=1)
     axes.set(xlim=(low, high), ylim=(bottom, 0), yticks=[])
     axes.set_xlabel(xlabel, loc="left", color=GREY)
     # A tick at the very left would have its label cut off.

@@ -1,6 +1,7 @@
 """One look for all figures, and one colour for each method."""
 
 import logging
+import math
 import textwrap
 import unicodedata
 import zlib
@@ -15,16 +16,17 @@ from unittest.mock import patch
 
 import matplotlib as mpl
 import pandas as pd
+import seaborn as sns
 from fontTools import subset
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.text import Text
 from matplotlib.transforms import Bbox, offset_copy
 
 from alhelpers.study import notices
-from alhelpers.support.files import replacing
+from alhelpers.support.files import replacing_own
 
 P = ParamSpec("P")
 INK, GREY, ALERT = "#222222", "#6b6b6b", "#a32800"
@@ -42,6 +44,7 @@ COLOURS = {
     "recorded thrift": "#AA3377",
     "frugal-seconds": "#882255",
     "thrift-seconds": "#332288",
+    "guarded us-product": "#56B4E9",
     "assisted us-product": "#33BBEE",
     "assisted us-product-lm": "#009988",
     "assisted random": "#997700",
@@ -131,14 +134,19 @@ def plate(
     right: float = 0.16,
     above: float = 0.06,
     below: float = 0.36,
+    columns: int = 1,
 ) -> Plate:
-    """Panels of this height, one below the other. Margins are fixed, which halves the drawing."""
+    """Panels of this height, in `columns`. Margins are fixed, which halves the drawing."""
+    rows = math.ceil(panels / columns)
     width, heading = COLUMN, wrapped(title, 47)
     top, gap = 0.04 + 0.13 * len(heading.splitlines()) + above, 0.38
-    whole = top + panels * height + (panels - 1) * gap + below
+    whole = top + rows * height + (rows - 1) * gap + below
     figure = Plate(figsize=(width, whole))
     margins = {"left": left / width, "right": 1 - right / width, "hspace": gap / height}
-    figure.subplots(panels, gridspec_kw=margins | {"top": 1 - top / whole, "bottom": below / whole})
+    margins |= {"top": 1 - top / whole, "bottom": below / whole, "wspace": 0.26}
+    grid = figure.add_gridspec(rows, columns, **margins)
+    for panel in range(panels):
+        figure.add_subplot(grid[panel])
     place: dict[str, Any] = {"x": 0.02 / width, "y": 1 - 0.03 / whole, "ha": "left", "va": "top"}
     figure.suptitle(heading, size=7.5, weight="bold", **place)
     return figure
@@ -151,11 +159,12 @@ def wrapped(text: str, characters: float) -> str:
     )
 
 
-def legend(axes: Axes, columns: int = 2) -> None:
+def legend(axes: Axes, columns: int = 2, handles: Sequence[Artist] | None = None) -> None:
     """Below the axis's label, where it can hide nothing. Each of its rows needs a `LINE`."""
     below = offset_copy(axes.transAxes, axes.get_figure(root=True), -0.3, -0.33)
     place: dict[str, Any] = {"bbox_to_anchor": (0, 0), "bbox_transform": below, "borderpad": 0}
-    axes.legend(loc="upper left", ncols=columns, frameon=False, labelspacing=0.25, **place)
+    place |= {"loc": "upper left", "labelspacing": 0.25, "columnspacing": 1}
+    axes.legend(handles=handles, ncols=columns, frameon=False, **place)
 
 
 def colour(method: str, model: str = "product") -> str:
@@ -163,6 +172,13 @@ def colour(method: str, model: str = "product") -> str:
     if method == "random" and model != "product":
         return _MODELS.get(model, _SPARE[zlib.crc32(model.encode()) % len(_SPARE)])
     return COLOURS.get(method, _SPARE[zlib.crc32(method.encode()) % len(_SPARE)])
+
+
+def by_corpus(table: pd.DataFrame) -> dict[str, Any]:
+    """For seaborn: a colour and a marker for each value of the column `corpus`."""
+    inks = sns.color_palette("colorblind", table["corpus"].nunique())
+    look = {"markers": True, "dashes": False, "errorbar": None, "markersize": 4}
+    return {"hue": "corpus", "style": "corpus", "palette": inks} | look
 
 
 def dashes(model: str) -> Any:
@@ -203,18 +219,6 @@ def title_of(figure: Figure) -> str:
     return " ".join((figure.get_suptitle() or figure.axes[0].get_title("left")).split())
 
 
-def reword(figure: Figure, change: Callable[[str], str]) -> None:
-    """Pass the labels of a figure through `change`."""
-    figure.set_label(change(str(figure.get_label())))
-    for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            labels = [label.get_text() for label in axis.get_ticklabels()]
-            if (changed := [*map(change, labels)]) != labels:
-                axis.set_ticks(axis.get_ticklocs(), changed)
-    for text in figure.findobj(Text):
-        text.set_text(change(text.get_text()))
-
-
 def save(
     figure: Figure, stem: Path, source: str, warnings: Sequence[str], caption: str = ""
 ) -> Path:
@@ -230,7 +234,7 @@ def save(
 
 def _write(figure: Figure, stem: Path, kind: str, metadata: dict[str, Any]) -> Path:
     file = stem.parent / f"{stem.name}.{kind}"
-    with replacing(file) as draft, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+    with replacing_own(file) as draft, mpl.rc_context(_STYLE):  # type: ignore[arg-type]
         figure.savefig(draft, bbox_inches=getattr(figure, "frame", "tight"), metadata=metadata)
     return file
 

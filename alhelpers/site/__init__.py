@@ -1,5 +1,5 @@
-"""From results to what is read: the `tables` and `words` that several notebooks share.
+"""From results to what is read.
 
-`build` runs the notebooks, `markup` and `latex` set their tables, and `pages` makes a site of them
-with the nbconvert `template`.
+A notebook has a `page`, which stores its results and keeps its figures and tables. `build` runs the
+notebooks in `contents`, and `rendering` makes a site of them with the nbconvert `template`.
 """

@@ -1,159 +1,158 @@
-"""Which notebooks a site needs, and running them in a good order."""
+"""Running the notebooks in a good order: the replication first, and then all that goes beyond."""
 
-import json
-import re
+import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import joblib
 
-from alhelpers.site import corpora, pages
+from alhelpers.site import contents, outputs, rendering
+from alhelpers.site.contents import OVERVIEW, RESULTS, Notebook
 from alhelpers.site.execution import Kernel, execute, kernel, parameters_of
-from alhelpers.site.pages import SHARED
+from alhelpers.site.outputs import SHARED
 from alhelpers.site.progress import Progress
-from alhelpers.study.study import Study, lacks
-from alhelpers.support import paths
+from alhelpers.study.study import Study
+
+_WITH_THE_VERDICTS = (OVERVIEW, "06-corpora")  # the shared pages that belong to the replication
 
 
-class Notebook(NamedTuple):
-    """What its source says of itself."""
+class Task(NamedTuple):
+    """One run of a notebook."""
 
-    path: Path
-    shared: bool  # whether it is the same for all corpora
-    needs: list[str]  # of a corpus, as `lacks` takes them
-    table: str  # one of its own, which stored results may lack
-    parameters: set[str]
-    tags: set[str]  # of its cells
+    study: Study
+    notebook: Notebook
+    page: str = ""  # in the site, with no suffix. With none, only its experiment is run
+    stored: bool = False  # whether it draws alone, even if the study computes
 
-    @classmethod
-    def read(cls, path: Path) -> "Notebook":
-        content = json.loads(path.read_bytes())
-        cells = [
-            (cell["metadata"].get("tags", []), "".join(cell["source"])) for cell in content["cells"]
-        ]
-        source = "\n".join(text for _, text in cells)
-        given = "".join(text for tags, text in cells if "parameters" in tags)
-        return cls(
-            path,
-            shared="shared=True" in source,
-            needs=re.findall(r'page\.needs\("(\w+)"\)', source),
-            table=content["metadata"].get("needs", ""),
-            parameters=set(re.findall(r"^(\w+) =", given, re.M)),
-            tags={tag for tags, _ in cells for tag in tags},
-        )
-
-
-Task = tuple[Study, Path]
-
-
-def notebooks() -> list[Path]:
-    """The numbered notebooks. The others are tools, and no part of a report."""
-    return sorted(paths.find("notebooks/01-corpus.ipynb").parent.glob("[0-9][0-9]-*.ipynb"))
+    @property
+    def computes(self) -> bool:
+        return not (self.stored or self.study.stored)
 
 
 def build(study: Study, **extras: str) -> Path:
-    """Write the study's results, figures and report. Returns the report's index."""
-    return build_site([study], -1, **extras)
+    """Write the study's results, figures and report. Returns its index."""
+    return build_site([study], -1, extras) / study.name / "index.html"
 
 
-def build_site(studies: Sequence[Study], jobs: int = -1, **extras: str) -> Path:
-    """Write the reports of some studies under one `out`. Returns the first one's index.
+def compute(study: Study) -> None:
+    """Write its results, and no site."""
+    tasks = [task._replace(page="") for task in _own_pages(study)] + _experiments(study, {})
+    with _Runner(tasks, 1, {}) as runner:
+        runner.run(tasks)
 
-    Those that compute go first and in turn, and each can be read as soon as it is done. Each
-    parameter in `extras` goes to their notebooks that have it.
+
+def build_site(
+    studies: Sequence[Study],
+    jobs: int = -1,
+    extras: Mapping[str, str] = {},
+    replicated: Callable[[], None] = lambda: None,
+) -> Path:
+    """Write the site of some studies under one `out`. Returns its folder.
+
+    `replicated` is called once the replication can be read, before our own experiments begin.
+    Each parameter in `extras` goes to the notebooks that take it.
     """
-    site, folder_of_notebooks = studies[0].out / "reports", notebooks()[0].parent
-    first = {
-        study: paths.find(f"notebooks/overview{'' if study.has_trees else '-of-a-table'}.ipynb")
-        for study in studies
-    }
-    known = {path: Notebook.read(path) for path in (*notebooks(), *first.values())}
-    plans = _plans(studies, [known[path] for path in notebooks()], bool(extras.get("large")))
-    tasks = [(study, path) for study in studies for path in (*plans[study], first[study])]
-    progress, stopped = Progress(tasks), threading.Event()
-    for folder in SHARED, *(study.name for study in studies):
-        (site / folder).mkdir(parents=True, exist_ok=True)
-        (site / folder / "index.html").unlink(missing_ok=True)  # a failed run is not finished
-
-    def run(tasks: Iterable[Task], manager: Kernel) -> None:
-        for study, path in takewhile(lambda _: not stopped.is_set(), tasks):
-            progress.starting(study, path)
-            notebook, given = known[path], parameters_of(study)
-            if not study.stored:
-                given |= {k: v for k, v in extras.items() if v and k in notebook.parameters}
-            output = site / (SHARED if notebook.shared else study.name) / path.name
-            output = output.with_stem("index") if path == first[study] else output
-            execute(path, output, manager, _unfit(notebook, study), **given)
-
-    def publish(finished: Sequence[Study]) -> None:
-        stems = {s: [path.stem for path in plans[s] if not known[path].shared] for s in finished}
-        pages.write_site(site, stems)
-
-    live = [study for study in studies if not study.stored]
-    for study in live:
-        with kernel(folder_of_notebooks) as manager:
-            run([task for task in tasks if task[0] is study], manager)
-        if study is not studies[-1]:
-            publish([study])
-            print(f"Meanwhile, you can read {site / study.name / 'index.html'}", flush=True)
-    if count := min(len(studies) - len(live), joblib.effective_n_jobs(jobs)):
-        with ExitStack() as stack:
-            # In turn, since kernels that start side by side race for ports.
-            kernels = [stack.enter_context(kernel(folder_of_notebooks)) for _ in range(count)]
-            threads = stack.enter_context(ThreadPoolExecutor(count))
-            stack.callback(stopped.set)
-            for is_overview in (False, True):  # which shows a figure of the others
-                queue = iter(
-                    [(s, p) for s, p in tasks if s.stored and (p == first[s]) == is_overview]
-                )
-                for done in as_completed([threads.submit(run, queue, each) for each in kernels]):
-                    done.result()
-    publish(studies)
-    return site / studies[0].name / "index.html"
+    outputs.check(studies)
+    first, site = studies[0], studies[0].out / "reports"
+    own = [task for study in studies for task in _own_pages(study)]
+    experiments = [t for study in studies if not study.stored for t in _experiments(study, extras)]
+    # Only a notebook that shows sentences needs more than stored results.
+    shared = [
+        Task(first, n, f"{SHARED}/{n.name}", stored=n.name != "00-one-sentence")
+        for n in contents.shared()
+    ]
+    early = [task for task in shared if experiments and task.notebook.name in _WITH_THE_VERDICTS]
+    with _Runner([*own, *early, *experiments, *shared], jobs, extras) as runner:
+        for study in studies:  # with no index, a report is known to be unfinished
+            outputs.remove_pages(site / study.name, contents.of_corpus(study).keys() - {"index"})
+        runner.run(own)
+        if experiments:
+            runner.run(early)
+            _publish(studies)
+            replicated()
+            runner.run(experiments)
+        runner.run(shared)
+    outputs.remove_pages(site / SHARED, [task.notebook.name for task in shared])
+    _publish(studies)
+    return site
 
 
-def _plans(studies: Sequence[Study], every: list[Notebook], large: bool) -> dict[Study, list[Path]]:
-    """Each study's notebooks. A shared one goes to the first study that can have it."""
-    plans: dict[Study, list[Path]] = {study: [] for study in studies}
-    unbuilt = list(every)
+def _publish(studies: Sequence[Study]) -> None:
     for study in studies:
-        left_out: dict[str, list[str]] = defaultdict(list)
-        for notebook in list(unbuilt):
-            if cause := _why_not(notebook, study, large):
-                left_out[cause] += [] if notebook.shared else [notebook.path.stem]
-            else:
-                plans[study].append(notebook.path)
-                if notebook.shared:
-                    unbuilt.remove(notebook)
-        for cause, stems in left_out.items():
-            if stems and not study.stored:
-                print(f"Left out of {study.name}, since {cause}: {', '.join(stems)}", flush=True)
-    return plans
+        outputs.attach_data(study)
+    rendering.write_site(studies[0].out)
 
 
-def _why_not(notebook: Notebook, study: Study, large: bool) -> str:
-    if notebook.path.stem.endswith("corpora") and len(corpora.beside(study)) < 2:
-        return "it stands alone"
-    if "large" in notebook.parameters and not (large or study.stored):
-        return "no LARGE was given"
-    if study.stored and notebook.table and notebook.table not in study.results:
-        return "it has no such results"
-    return next(filter(None, (lacks(study, what) for what in notebook.needs)), "")
+def _own_pages(study: Study) -> list[Task]:
+    pages = contents.of_corpus(study)
+    return [Task(study, notebook, f"{study.name}/{stem}") for stem, notebook in pages.items()]
 
 
-def _unfit(notebook: Notebook, study: Study) -> set[str]:
-    """The tags of cells to leave out: a trial on sentences, and what the corpus cannot have."""
-    unfit = {what for what in ("trees", "decisions") if lacks(study, what)}
-    if study.stored:
-        tables = (tag for tag in notebook.tags if tag.endswith(".csv"))
-        unfit |= {
-            "trial",
-            *(tag for tag in tables if tag.removesuffix(".csv") not in study.results),
-        }
-    return unfit
+def _experiments(study: Study, extras: Mapping[str, str]) -> list[Task]:
+    """Those of the shared notebooks that this study can have."""
+    tasks, left_out = [], defaultdict(list)
+    for notebook in (notebook for notebook in contents.shared() if notebook.has_experiment):
+        if obstacle := notebook.obstacle(study, extras):
+            left_out[obstacle].append(notebook.name)
+        else:
+            tasks.append(Task(study, notebook))
+    for obstacle, names in left_out.items():
+        print(f"Not run on {study.name}, since {obstacle}: {', '.join(names)}", flush=True)
+    return tasks
+
+
+class _Runner(ExitStack):
+    """A few kernels that serve all the `tasks`, each in a thread."""
+
+    def __init__(self, tasks: Sequence[Task], jobs: int, extras: Mapping[str, str]):
+        super().__init__()
+        self._extras, self._stopped = extras, threading.Event()
+        self._progress = Progress([(t.study, t.notebook, t.computes) for t in tasks])
+        self._folder = tasks[0].notebook.path.parent
+        self._count = min(joblib.effective_n_jobs(jobs), 4)  # more would only wait for imports
+
+    def __enter__(self) -> "_Runner":
+        # In turn, since kernels that start side by side race for ports.
+        self._kernels = [self.enter_context(kernel(self._folder)) for _ in range(self._count)]
+        return self
+
+    def run(self, tasks: Sequence[Task]) -> None:
+        """Those that compute use all cores, and go in turn. Other kernels draw meanwhile."""
+        drawing = iter([task for task in tasks if not task.computes])
+        computing = [task for task in tasks if task.computes]
+        threads = ThreadPoolExecutor(self._count)
+        self.callback(threads.shutdown)
+        try:
+            helpers = [threads.submit(self._work, drawing, k) for k in self._kernels[1:]]
+            self._work(chain(computing, drawing), self._kernels[0])  # here, where Ctrl-C arrives
+            for helper in as_completed(helpers):
+                helper.result()
+        except BaseException:
+            self._stopped.set()
+            raise
+
+    def _work(self, tasks: Iterable[Task], manager: Kernel) -> None:
+        for task in takewhile(lambda _: not self._stopped.is_set(), tasks):
+            self._progress.starting(task.study, task.notebook, task.computes)
+            try:
+                self._execute(task, manager)
+            except BaseException:
+                self._stopped.set()
+                raise
+
+    def _execute(self, task: Task, manager: Kernel) -> None:
+        study, notebook = task.study, task.notebook
+        given = parameters_of(study, stored=not task.computes)
+        if task.computes:
+            given |= {k: v for k, v in self._extras.items() if v and notebook.takes(k)}
+        with tempfile.TemporaryDirectory() as scratch:
+            executed = Path(scratch, notebook.path.name)
+            execute(notebook.path, executed, manager, "" if task.page else RESULTS, **given)
+            if task.page:
+                outputs.add_page(study.out, task.page, notebook, executed.read_bytes())

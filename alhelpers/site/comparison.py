@@ -15,10 +15,9 @@ from scipy.special import stdtrit
 from alhelpers import plots
 from alhelpers.plots import style
 from alhelpers.selection import Method
-from alhelpers.site import markup, tables
+from alhelpers.site import markup, tables, words
 from alhelpers.study.published import LEVELS
-from alhelpers.study.savings import Saving
-from alhelpers.study.statistics import curve_name
+from alhelpers.study.statistics import curve_name, on_unseen
 from alhelpers.study.study import Study
 from alhelpers.support import parts
 from alhelpers.support.errors import AlhelpersError
@@ -29,7 +28,7 @@ _MOST_RUNS = 1000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Against the first baseline, on all test sentences, with paired 95% intervals."""
+    """Against the first baseline, on unseen sentences, with paired 95% intervals."""
 
     gap: Estimate  # points of accuracy by which the method's curve leads
     saving: Estimate  # percent of the baseline's cost, as the mean over `levels`
@@ -76,21 +75,20 @@ def compare(
     runs = [study.simulate(against, **settings), study.simulate({name: method}, **settings)]
     curves = pd.concat(runs).query("model == 'product'")
     ours, *baselines = (curve_name(chooser, "product") for chooser in (name, *against))
-    costs, first = study.costs(curves), baselines[0]
+    costs, first = study.costs(curves, unseen=True), baselines[0]
     levels = [k for k in LEVELS if not np.isnan(costs.reduction(ours, first, [k]).value)]
     gap, saving = costs.gap(ours, first), costs.reduction(ours, first, levels or LEVELS)
-    said = [f"At equal cost, the curve of {name} lies {gap} points above that of {first}."]
+    said = [f"At equal cost, on unseen sentences, {name} lies {gap} points above {first}."]
     said.append(_settled(gap, len(costs.folds)))
-    if Saving(saving, gap).is_steady:
+    if levels:
         said.append(
-            f"It saves {saving} percent of the {study.worded(study.unit)}, at the levels: "
-            f"{', '.join(levels)}."
+            f"It saves {saving} percent of the {study.unit}, at the levels: {', '.join(levels)}."
         )
-    else:
-        said.append("A saving in percent would be too unsteady.")
     heights = {level: costs.level(level) for level in LEVELS}
     title = f"{name} beside the paper's methods"
-    figure = plots.learning_curves(curves, [*baselines, ours], title, levels=heights)
+    figure = plots.learning_curves(
+        on_unseen(curves), [*baselines, ours], title, levels=heights, ylabel=words.ON_UNSEEN
+    )
     style.sign(figure, f"Corpus {study.name}.", study.warnings)
     summary = ". ".join([*study.warnings, " ".join(said)])
     return Comparison(gap, saving, levels, costs.savings(ours, baselines), curves, figure, summary)

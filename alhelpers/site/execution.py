@@ -4,8 +4,9 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -63,15 +64,15 @@ def execute(
     notebook: Path,
     output: Path,
     manager: Kernel | None = None,
-    without: Collection[str] = (),
+    until: str = "",
     **parameters: object,
 ) -> None:
-    """Run a notebook, `without` the cells that have any of these tags."""
+    """Run a notebook, or only its cells above the first that has the tag `until`."""
     if manager is None:
         with kernel(notebook.parent) as fresh:
-            return execute(notebook, output, fresh, without, **parameters)
+            return execute(notebook, output, fresh, until, **parameters)
     content = nbformat.read(notebook, 4)
-    content.cells = [c for c in content.cells if not {*c.metadata.get("tags", ())} & {*without}]
+    content.cells = [*takewhile(lambda c: until not in c.metadata.get("tags", ()), content.cells)]
     client = manager.blocking_client()
     client.start_channels()
     client.wait_for_ready()
@@ -91,8 +92,9 @@ def execute(
             request_save_on_cell_execute=False,
         )
     except papermill.PapermillExecutionError as error:
-        detail = "" if error.ename == "AlhelpersError" else f" ({error.ename}; see {output})"
-        raise AlhelpersError(f"{notebook.name}: {error.evalue}{detail}") from None
+        where = "" if error.ename == "AlhelpersError" else f" ({error.ename}, in this cell)"
+        cell = f"\n{error.source}" if where else ""
+        raise AlhelpersError(f"{notebook.name}: {error.evalue}{where}{cell}") from None
     except DeadKernelError:
         raise AlhelpersError(
             f"{notebook.name}: its kernel was interrupted, or ran out of memory. The same command "
@@ -108,11 +110,12 @@ def _literal(path: Path) -> str:
     return str(path).replace("{", "{{").replace("}", "}}")
 
 
-def parameters_of(study: Study) -> dict[str, Any]:
-    """The notebook parameters that give this study."""
-    given = {"corpus": study.name if study.stored else str(study.corpus), "out": str(study.out)}
-    running = {"jobs": study.jobs, "scheduler": study.scheduler, "stored": study.stored}
-    if study.stored:  # the name says it all
+def parameters_of(study: Study, stored: bool = False) -> dict[str, Any]:
+    """The notebook parameters that give this study, or its `stored` results."""
+    stored = stored or study.stored
+    given = {"corpus": study.name if stored else str(study.corpus), "out": str(study.out)}
+    running = {"jobs": study.jobs, "scheduler": study.scheduler, "stored": stored}
+    if stored:  # the name says it all
         return given | running
     settings = {
         name: study.settings.tunable[name] for name in ("batch", "subset", "variance", "folds")

@@ -66,8 +66,7 @@ def limits(provenance: Mapping[str, Any], results: Results | None = None) -> lis
         size = tables.group(results["corpus"], "corpus")
         if repeats := round(100 * (1 - size["distinct"] / size["sentences"])):
             points.append(
-                f"{repeats}% of the sentences repeat another word for word, which flatters "
-                "accuracy. So savings are measured on new text."
+                f"{repeats}% of the sentences repeat another word for word, which raises accuracy."
             )
     return points
 

@@ -31,6 +31,10 @@ class Link:
         return self.text
 
 
+class Code(str):
+    """A cell to paste."""
+
+
 def badge(text: str) -> str:
     if text in _VERDICTS:
         return f'<span class="verdict {_VERDICTS[text]}">{text}</span>'
@@ -44,7 +48,8 @@ def as_html(table: pd.DataFrame, caption: str = "") -> str:
         html = cells.rename_axis(columns=None).to_html(
             index=False, escape=False, border=0, justify="left"
         )
-    html = html.replace("<thead>", f"<caption>{caption}</caption><thead>", 1)
+    if caption:
+        html = html.replace("<thead>", f"<caption>{caption}</caption><thead>", 1)
     return f'<div class="scroll">{html}</div>'
 
 
@@ -56,7 +61,7 @@ def text_of(cell: Any) -> str:
 
 def _html(cell: Any) -> str:
     first, *others = text_of(cell).split("\n")
-    html = badge(first)
+    html = f"<code>{escape(first)}</code>" if isinstance(cell, Code) else badge(first)
     if isinstance(cell, Link):
         html = f'<a href="{escape(cell.href)}">{html}</a>'
     html += "".join(f"<br><small>{escape(line)}</small>" for line in others)

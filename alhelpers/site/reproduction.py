@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from alhelpers.corpus import demo, downloads
-from alhelpers.site import build, corpora, verification, words
-from alhelpers.study import published
-from alhelpers.study.savings import Savings
+from alhelpers.site import build, corpora, summary, verification, words
 from alhelpers.study.study import Study
 from alhelpers.support import paths
 
@@ -36,34 +34,35 @@ _REPORT = "`make report` shows the committed results on real data."
 
 
 def reproduce(studies: Sequence[Study], with_committed: bool = False, **extras: str) -> str:
-    """Run the studies in turn, and sum them up. `with_committed` adds the other corpora's pages."""
+    """Run the studies, and sum them up. `with_committed` adds the other corpora's pages."""
     first, names = studies[0], [study.name for study in studies]
     others = []
     if with_committed and not first.warnings and not first.settings.suffix:
-        others = [name for name in corpora.committed(first) if name not in names]
+        others = [name for name in corpora.committed() if name not in names]
+    index = first.out / "reports" / ("" if others else first.name) / "index.html"
+
+    def replicated() -> None:
+        meanwhile = f"You can read {index} now. Our own experiments follow."
+        print("", *_findings(studies), meanwhile, "", sep="\n", flush=True)
+
     with tempfile.TemporaryDirectory() as scratch:
         committed = [verification.as_committed(study, Path(scratch)) for study in studies]
         stored = [Study(name, out=first.out, stored=True) for name in others]
-        index = build.build_site([*studies, *stored], first.jobs, **extras)
-        lines = [""]
-        for study, results in zip(studies, committed, strict=True):
-            lines += _finding(study)
-            if results:
-                lines.append(f"  {verification.in_brief(results, study.results)}")
-    if not all(study.provenance["demo"] for study in studies):
-        saved = f"{published.main_saving():.1f}% of the decisions"
-        lines.append(f"The paper: us-product saves {saved} that random choice takes.")
-    else:
-        lines.append(_REPORT)
-    return "\n".join([*lines, f"Open {index}"])
+        build.build_site([*studies, *stored], first.jobs, extras, replicated)
+        checks = [
+            f"{study.name}: {verification.in_brief(results, study.results)}"
+            for study, results in zip(studies, committed, strict=True)
+            if results
+        ]
+    if all(study.provenance["demo"] for study in studies):
+        checks.append(_REPORT)
+    return "\n".join(["", *_findings(studies), *checks, f"Open {index}"])
 
 
-def _finding(study: Study) -> list[str]:
-    results, method = study.results, "us-product" if study.has_trees else "soft"
-    finding = words.saving(
-        Savings.of(results)(method, "rand-product"), method, "random choice", study.unit
-    )
-    finding = study.worded(finding).replace("**", "")
-    lines = [*(f"{warning}." for warning in study.warnings), finding]
-    tally = study.worded(words.tally(results["claims"]))
-    return [f"{study.name}: {' '.join(lines)}", f"  Here, {tally}."]
+def _findings(studies: Sequence[Study]) -> list[str]:
+    table = summary.beside_the_paper({study.name: study.results for study in studies})
+    table.loc[len(table)] = "… counted in", "decisions", *(study.unit for study in studies)
+    lines = [f"{study.name}: {warning}." for study in studies for warning in study.warnings]
+    lines += ["On all test sentences, with 95% intervals:"]
+    lines += [table.set_index("").rename_axis(None).to_string()]
+    return lines + [f"The 12 claims on {s.name}. {summary.tally(s.results)}" for s in studies]

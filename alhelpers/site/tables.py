@@ -1,13 +1,9 @@
 """Stored results laid out for reading, where several notebooks show them alike."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from alhelpers.study import published, statistics
-from alhelpers.study.published import LEVELS
-from alhelpers.study.statistics import Costs
 from alhelpers.support.estimate import Estimate
 
 NOT_GIVEN = "not given"  # by the paper
@@ -42,32 +38,9 @@ def accuracies(accuracy: pd.DataFrame, column: str = "accuracy") -> pd.DataFrame
 
 
 def table_1(accuracy: pd.DataFrame) -> pd.DataFrame:
-    overall, unseen = accuracies(accuracy), accuracies(accuracy, "accuracy_unseen")
+    table = accuracies(accuracy)
     columns = {
-        "The paper's": overall["paper"],
-        "Ours": overall["value"],
-        "On new text": unseen["value"],
+        "The paper": table["paper"].map(number, form=".2f"),
+        "Here": [estimate.rounded(2) for estimate in estimates(table, "value")],
     }
-    return pd.DataFrame(columns).map(number, form=".2f").reset_index(names="Accuracy (%)")
-
-
-def table_2(costs: Costs, curves: Sequence[str], prefix: str = "") -> pd.DataFrame:
-    """What each curve costs at each level, over the paper's. `prefix` may be "paper "."""
-    columns = {}
-    for level in LEVELS:
-        cells = []
-        for curve in curves:
-            cost, theirs = (
-                costs.cost(curve, prefix + level).value,
-                published.figure("cost", curve, level),
-            )
-            cells.append(number(cost, ",.0f" if cost >= 100 else ".3g", "not reached"))
-            if costs.unit == "discriminants" and not np.isnan(theirs):
-                cells[-1] += f"\npaper: {theirs:,.0f}"
-        columns[f"{level}, {costs.level(prefix + level):.1f}%"] = cells
-    return pd.DataFrame(columns, curves).reset_index(names="Method")
-
-
-def in_words(text: str) -> str:
-    """The CSV files count `discriminants`, as the paper does. Each is one decision."""
-    return text.replace("discriminants", "decisions")
+    return pd.DataFrame(columns).reset_index(names="Accuracy (%)")

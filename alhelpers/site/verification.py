@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from alhelpers.site.build import build
+from alhelpers.site.build import compute
 from alhelpers.study.results import OPTIONAL, Results, committed_folders
 from alhelpers.study.study import Study
 from alhelpers.support import cache, paths
@@ -28,7 +28,7 @@ def verify(corpus: str | Path, **options: Any) -> tuple[bool, str]:
         if not committed.provenance:
             raise AlhelpersError(f"{committed.folder}: no results are stored here to compare with.")
         with cache.kept_in(Path(scratch, "cache")):
-            build(study)
+            compute(study)
         return compare_results(committed, study.results)
 
 

@@ -26,19 +26,19 @@ _OF_ONE_EXPERT = (9, 10, 11)  # the other claims are about an ensemble
 # finds that a rule beats random choice.
 _ABOUT_DECISIONS = (9, 10)
 STATEMENTS = {
-    1: "The product of three experts is more accurate than any one of them",
+    1: "The product of the experts is more accurate than any one of them",
     2: "The product is more accurate than one expert with all their features",
-    3: "On random sentences, the product needs fewer decisions than any one expert",
-    4: "The product on random sentences can need fewer decisions than one expert that chooses",
-    5: "Choosing by the product's doubt needs fewer decisions than random choice, under each of "
-    "three measures of doubt",
+    3: "Under random choice, the product needs less annotation than any one expert",
+    4: "The product under random choice can need less annotation than one expert that chooses",
+    5: "Choosing by the product's uncertainty needs less annotation than random choice, under "
+    "each of three measures",
     6: "Entropy is the best of those measures, but only by a little",
-    7: "The product that chooses needs far fewer decisions than one expert on random sentences",
+    7: "The product that chooses needs far less annotation than one expert under random choice",
     8: "The product learns faster from its own choices than from one expert's",
     9: "Choosing by length, or by the number of parses, is no better than random choice",
     10: "Choosing the most ambiguous sentences needs fewer sentences than random choice, but more "
     "decisions",
-    11: "Annotating a corpus from first sentence to last needs more decisions than random choice",
+    11: "Annotating a corpus from first to last needs more annotation than random choice",
     12: "Choosing by how far the experts diverge is no better than by how their votes split",
 }
 
@@ -142,17 +142,7 @@ def summarise(evidence: pd.DataFrame) -> pd.DataFrame:
         lambda verdicts: verdict(verdicts.tolist())
     )
     claims = evidence[evidence["verdict"] == overall].drop_duplicates("claim")
-    return claims.assign(statement=statements(claims))
-
-
-def statements(claims: pd.DataFrame) -> list[str]:
-    """Each row's claim, in the unit that it was tested in."""
-    return [
-        STATEMENTS[claim].replace("decisions", "sentences")
-        if quantity.startswith("% sentences") and claim not in _ABOUT_DECISIONS
-        else STATEMENTS[claim]
-        for claim, quantity in zip(claims["claim"], claims["quantity"], strict=True)
-    ]
+    return claims.assign(statement=claims["claim"].map(STATEMENTS))
 
 
 def spoken(claims: pd.DataFrame) -> pd.Series:

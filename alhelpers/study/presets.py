@@ -12,7 +12,7 @@ class Preset(NamedTuple):
     seeds: int  # over which the methods behind a headline figure are averaged
     budget: Budget
     baseline: Budget  # that of random choice, which runs further
-    assisted: Budget  # that of a method with a guess on show
+    assisted: Budget  # that of a method under pre-annotation
     ablation: float  # the most that a run of frugal without one of its parts spends
     note: str = ""
 

@@ -20,6 +20,28 @@ def figure(*quantity: str) -> float:
     return float(_table().get(" ".join(quantity), np.nan))
 
 
+def points(unit: str = "discriminants") -> pd.DataFrame:
+    """Where the paper's curves reach its three accuracies: curve, cost and accuracy.
+
+    It gives most-ambiguous only as a percentage of rand-product, and no cost in sentences. Those
+    follow from what a random sentence cost on average.
+    """
+    costs = _table().filter(regex="^cost ")
+    rows = [(*quantity.split()[1:], cost) for quantity, cost in costs.items()]
+    if unit == "sentences":
+        each = figure("corpus", "cost")
+        rows = [(curve, level, cost / each) for curve, level, cost in rows if "rand-" in curve]
+    table = pd.DataFrame(rows, columns=["curve", "level", "cost"])
+    random = table.query("curve == 'rand-product' and level == 'low'")["cost"].item()
+    saved = figure(unit, "most-ambiguous", "rand-product", "low")
+    table.loc[len(table)] = "most-ambiguous", "low", random * (1 - saved / 100)
+    return table.assign(accuracy=table["level"].map(levels()))
+
+
+def levels() -> dict[str, float]:
+    return {level: figure("level", level) for level in LEVELS}
+
+
 def main_saving() -> float:
     """What us-product saves against rand-product, as the mean of the three levels."""
     return float(np.mean([reduction("us-product", "rand-product", level) for level in LEVELS]))

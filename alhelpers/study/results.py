@@ -11,7 +11,7 @@ from filelock import FileLock
 from alhelpers.study import notices, statistics
 from alhelpers.support import paths
 from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.files import replacing, write_csv
+from alhelpers.support.files import check_written, digest_of, replacing, write_csv
 
 FORMAT = 1
 # The tables that not every run writes, and what each needs.
@@ -53,9 +53,14 @@ class Results:
 
     @property
     def _records(self) -> dict[str, dict[str, Any]]:
+        return self._stored["tables"]
+
+    @property
+    def _stored(self) -> dict[str, Any]:
+        """The records, and by table the digests of what was `written` to its file."""
         file = self.folder / "provenance.json"
         if not file.exists():
-            return {}
+            return {"tables": {}, "written": {}}
         try:
             stored = json.loads(file.read_bytes())
             version, tables = int(stored["format"]), dict(stored["tables"])
@@ -67,7 +72,7 @@ class Results:
             raise AlhelpersError(
                 f"{file}: format {version} is newer than this release reads. Upgrade alhelpers."
             )
-        return tables
+        return {"tables": tables, "written": stored.get("written", {})}
 
     def __contains__(self, name: str) -> bool:
         return name in self.provenance and (self.folder / f"{name}.csv").exists()
@@ -98,10 +103,27 @@ class Results:
                     f"{self.folder}: another corpus has put its results here meanwhile. Run this "
                     "again, and it gets a folder of its own."
                 )
-            tables = dict(sorted((self._records | {name: provenance}).items()))
-            with replacing(self.folder / "provenance.json") as draft:
-                draft.write_text(json.dumps({"format": FORMAT, "tables": tables}, indent=1) + "\n")
-                write_csv(table.round(4), self.folder / f"{name}.csv")
+            self.check_own(name)
+            file, stored = self.folder / f"{name}.csv", self._stored
+            with replacing(file) as draft:
+                write_csv(table.round(4), draft)
+                # A kill may leave either the old file or the new one, and both are ours.
+                both = [digest_of(each) for each in (draft, file) if each.exists()]
+                stored["written"][name] = both
+                self._record(stored)
+            stored["tables"][name], stored["written"][name] = provenance, both[:1]
+            self._record(stored)
+
+    def check_own(self, name: str) -> None:
+        """Refuse to replace someone's own file, or a table that they have edited."""
+        stored = self._stored
+        if name in stored["written"] or name not in stored["tables"]:  # or no digest was kept
+            check_written(self.folder / f"{name}.csv", stored["written"].get(name, []))
+
+    def _record(self, stored: dict[str, Any]) -> None:
+        content = {"format": FORMAT} | {key: dict(sorted(stored[key].items())) for key in stored}
+        with replacing(self.folder / "provenance.json") as draft:
+            draft.write_text(json.dumps(content, indent=1) + "\n")
 
 
 def committed_folders() -> list[Path]:

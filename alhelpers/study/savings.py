@@ -1,9 +1,10 @@
-"""The one kind of saving that the pages give: on new text, as the mean over the three levels.
+"""What is saved beyond the paper: on unseen sentences, as the mean over the three levels.
 
-A curve's name says who annotated. It starts with "assisted" if a guess was on show, but thrift has
+A curve's name says who annotated. It starts with "assisted" under pre-annotation, but thrift has
 that annotator unless its name starts with "recorded".
 """
 
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,25 +20,15 @@ from alhelpers.study.study import Study
 from alhelpers.support.estimate import Estimate
 
 PAPERS_BEST = ["us-product", "lbp-product", "qbc"]
-UNSTEADY = 60  # points of saving that an interval may span, before the gap is the better guide
 
 
 class Saving(NamedTuple):
     percent: Estimate  # of the baseline's cost
     gap: Estimate  # points of accuracy at equal cost
 
-    @property
-    def is_steady(self) -> bool:
-        """Where a curve is nearly flat, a little noise moves its crossing of a level a long way."""
-        return bool(
-            self.percent.high - self.percent.low <= UNSTEADY and np.isfinite(self.percent[0])
-        )
-
     def __str__(self) -> str:
         """For a table's cell."""
-        if self.is_steady:
-            return str(self.percent)
-        return f"gap {self.gap}"
+        return f"{self.percent.bounded()}\ngap {self.gap}"
 
 
 class Savings:
@@ -45,14 +36,20 @@ class Savings:
 
     def __init__(self, curves: pd.DataFrame, accuracy: pd.DataFrame, unit: str = ""):
         if "accuracy_unseen" in curves:  # or else the folds share no text
-            curves, accuracy = statistics.on_new_text(curves), statistics.on_new_text(accuracy)
+            curves, accuracy = statistics.on_unseen(curves), statistics.on_unseen(accuracy)
         full = accuracy.query("model == 'product'").set_index("fold")["accuracy"]
-        self.curves, self.costs = curves, Costs(curves, statistics.levels(full), unit)
+        self.curves, self.accuracy = curves, accuracy
+        self.costs = Costs(curves, statistics.levels(full), unit)
 
-    @classmethod
-    def of(cls, results: Results, unit: str = "") -> "Savings":
-        curves = named_curves(results)
-        return cls(curves.dropna(subset=unit) if unit else curves, results["accuracy"], unit)
+    @staticmethod
+    def of(results: Results, unit: str = "") -> "Savings":
+        written = (results.folder / "provenance.json").stat().st_mtime_ns
+        return _of_stored(results, unit, written)
+
+    def estimated(self, fit: pd.DataFrame) -> "Savings":
+        """In the seconds that a `time_fit.csv` expects of each curve, even one that was timed."""
+        curves = in_estimated_seconds(self.curves, fit).dropna(subset="seconds")
+        return Savings(curves, self.accuracy, "seconds")
 
     def __contains__(self, curve: str) -> bool:
         return curve in self.costs.curves
@@ -68,6 +65,13 @@ class Savings:
         """The baseline against which a curve saves least."""
         saved = [self.costs.reduction(curve, baseline).value for baseline in baselines]
         return baselines[int(np.argmin(np.nan_to_num(saved, nan=np.inf)))]
+
+
+@functools.lru_cache(maxsize=32)
+def _of_stored(results: Results, unit: str, written: int) -> Savings:
+    """The pages of a site share a kernel, and each would read all the curves again."""
+    curves = named_curves(results)
+    return Savings(curves.dropna(subset=unit) if unit else curves, results["accuracy"], unit)
 
 
 def named_curves(results: Results) -> pd.DataFrame:
@@ -111,11 +115,11 @@ def saving_in(row: pd.Series) -> Saving:
 
 
 def by_seed(study: Study, runs: pd.DataFrame, curve: str, baseline: str) -> pd.DataFrame:
-    """The saving that each seed's runs give by themselves, on all text and on new text."""
+    """The saving that each seed's runs give by themselves, on all and on unseen test sentences."""
     rows = []
     for seed, curves in runs.groupby("seed") if "seed" in runs else [(0, runs)]:
         for text in ("all", "new"):
-            saved = study.costs(curves, new_text=text == "new").reduction(curve, baseline)
+            saved = study.costs(curves, unseen=text == "new").reduction(curve, baseline)
             rows.append((curve, baseline, text, seed, saved.value))
     return pd.DataFrame(rows, columns=["curve", "baseline", "text", "seed", "reduction"])
 

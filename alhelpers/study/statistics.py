@@ -49,7 +49,7 @@ def over_seeds(curves: pd.DataFrame) -> pd.DataFrame:
     return points.mean().reset_index()
 
 
-def on_new_text(curves: pd.DataFrame) -> pd.DataFrame:
+def on_unseen(curves: pd.DataFrame) -> pd.DataFrame:
     """The curves as scored on the test sentences that do not stand in the training folds."""
     return curves.assign(accuracy=curves["accuracy_unseen"])
 
@@ -74,7 +74,7 @@ def levels(full: pd.Series) -> dict[str, pd.Series | float]:
 
     The paper's own 70, 75 and 77 follow, as "paper low" and so on.
     """
-    theirs = {level: published.figure("level", level) for level in LEVELS}
+    theirs = published.levels()
     best = published.figure("accuracy", "product")
     ours: dict[str, pd.Series | float] = {name: full - (best - theirs[name]) for name in LEVELS}
     return ours | {f"paper {name}": level for name, level in theirs.items()}

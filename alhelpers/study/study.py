@@ -20,7 +20,6 @@ from alhelpers.corpus.candidates import Candidates
 from alhelpers.corpus.reading import Source, as_corpus
 from alhelpers.corpus.sections import find_profiles
 from alhelpers.corpus.treebank import Treebank
-from alhelpers.corpus.wording import of_a_table
 from alhelpers.encoder.matrices import EXPERT
 from alhelpers.encoder.pretrained import is_wanted
 from alhelpers.forests.lexical import VIEWS, third_view
@@ -301,16 +300,14 @@ class Study:
         """All the stored curves in one table, with an `annotator` column."""
         return notices.attach(all_curves(self.results), self.warnings)
 
-    def costs(
-        self, curves: pd.DataFrame, new_text: bool = False, unit: str = ""
-    ) -> statistics.Costs:
+    def costs(self, curves: pd.DataFrame, unseen: bool = False, unit: str = "") -> statistics.Costs:
         """What some curves cost at the three levels, which hang from `full_accuracy`.
 
-        With `new_text`, curves and levels count only text that is not in the training folds.
+        With `unseen`, curves and levels count only sentences that are not in the training folds.
         """
         full = self._full
-        if new_text:
-            curves, full = statistics.on_new_text(curves), statistics.on_new_text(full)
+        if unseen:
+            curves, full = statistics.on_unseen(curves), statistics.on_unseen(full)
         return statistics.Costs(curves, statistics.levels(full["accuracy"]), unit)
 
     @property
@@ -434,11 +431,9 @@ class Study:
     @property
     def unit(self) -> str:
         """What a cost counts on this corpus, in words."""
+        if not self.has_trees:
+            return "cost" if self.has_decisions else "items"
         return "decisions" if self.has_decisions else "sentences"
-
-    def worded(self, text: str) -> str:
-        """On a table, in its own words."""
-        return text if self.has_trees else of_a_table(text, [self.name, *self.experts])
 
     @property
     def experts(self) -> list[str]:
@@ -454,15 +449,6 @@ class Study:
     def warnings(self) -> list[str]:
         """What every figure and page of this study must say."""
         return notices.of(self.provenance)
-
-
-def lacks(study: Study, what: str) -> str:
-    """Why a study cannot have a page that needs "trees", "decisions" or "seconds", if it cannot."""
-    if not study.has_trees:
-        return "it has no trees"
-    if what == "decisions" and not study.has_decisions:
-        return "it records no decisions"
-    return "it has no usable times" if what == "seconds" and not study.is_timed else ""
 
 
 @lru_cache(maxsize=1)

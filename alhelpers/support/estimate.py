@@ -13,9 +13,13 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
+        return self.rounded(1)
+
+    def rounded(self, digits: int, unit: str = "") -> str:
         if np.isnan(self.value):
             return "not reached"
-        return f"{self.value:z.1f} [{_end(self.low)}, {_end(self.high)}]"
+        low, high = (_end(end, digits) for end in (self.low, self.high))
+        return f"{self.value:z.{digits}f}{unit} [{low}, {high}]"
 
     def bounded(self) -> str:
         """As `str`, but where a curve ends below a level, with what is still known."""
@@ -26,6 +30,6 @@ class Estimate(NamedTuple):
         return f"at most {self.high:z.1f}" if self.high < 100 else "unknown"
 
 
-def _end(value: float) -> str:
+def _end(value: float, digits: int) -> str:
     """An interval has no bound where, on some of the folds, a curve ends below a level."""
-    return f"{value:z.1f}" if np.isfinite(value) else "no bound"
+    return f"{value:z.{digits}f}" if np.isfinite(value) else "no bound"

@@ -4,7 +4,7 @@ import errno
 import hashlib
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -62,20 +62,47 @@ def replacing_own(path: Path) -> Iterator[Path]:
     with replacing(path) as draft:
         yield draft
         check_own(path)
-        with replacing(_note(path)) as note:  # the old one too, as a kill may leave it in place
-            note.write_text(" ".join(digest_of(file) for file in (draft, path) if file.exists()))
+        # The old one too, as a kill may leave it in place.
+        digests = dict.fromkeys(digest_of(file) for file in (draft, path) if file.exists())
+        with replacing(_note(path)) as note:
+            note.write_text(" ".join(digests))
+
+
+def write_own(path: Path, content: bytes) -> None:
+    if not (is_own(path) and path.read_bytes() == content):
+        with replacing_own(path) as draft:
+            draft.write_bytes(content)
+
+
+def remove_own(path: Path) -> None:
+    """Any other file stays."""
+    if is_own(path):
+        path.unlink()
+        _note(path).unlink()
+
+
+def is_own(path: Path) -> bool:
+    """Whether we wrote this file, and nobody has changed it."""
+    return path.is_file() and digest_of(path) in _noted(path)
 
 
 def check_own(path: Path) -> None:
-    """Refuse a file unless we wrote it, and nobody has changed it."""
+    check_written(path, _noted(path))
+
+
+def check_written(path: Path, digests: Collection[str]) -> None:
+    """Refuse a file unless it has one of the `digests` that we wrote there."""
     if path.is_dir():
         raise AlhelpersError(f"{path}: this is a folder. Give the name of a file.")
-    written = _note(path).read_text().split() if _note(path).is_file() else []
-    if path.exists() and path.stat().st_size and digest_of(path) not in written:
-        cause = "it has changed since it was written" if written else "it exists already"
+    if path.exists() and path.stat().st_size and digest_of(path) not in digests:
+        cause = "it has changed since it was written" if digests else "it exists already"
         raise AlhelpersError(
             f"{path}: {cause}, and is not overwritten. Move it, or give another OUT."
         )
+
+
+def _noted(path: Path) -> list[str]:
+    return _note(path).read_text().split() if _note(path).is_file() else []
 
 
 def _note(path: Path) -> Path:

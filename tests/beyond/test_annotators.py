@@ -7,7 +7,7 @@ import pytest
 
 from alhelpers import AlhelpersError, selection
 from alhelpers.beyond import annotators
-from alhelpers.beyond.annotators import Effort, Task, assisted, at_random, by_doubt, in_order
+from alhelpers.beyond.annotators import Effort, Task, assisted, at_random, by_uncertainty, in_order
 from alhelpers.corpus.decisions import Record, as_set
 from alhelpers.simulation import Protocol
 from alhelpers.study.runs import run_once
@@ -46,7 +46,10 @@ def test_a_tie_does_not_favour_the_first_parse():
 
 def test_simulated_annotators_go_on_until_one_parse_is_left():
     questions = [[0], [0, 3], [1, 3]]
-    assert by_doubt(task(0, [], discriminants=questions)) == (3, 0)  # half and half comes first
+    assert by_uncertainty(task(0, [], discriminants=questions)) == (
+        3,
+        0,
+    )  # half and half comes first
     efforts = {at_random(task(0, [], discriminants=questions, seed=s)) for s in range(20)}
     assert efforts == {(2, 0), (3, 0)}
 

@@ -31,7 +31,7 @@ def test_the_command_writes_a_table_and_a_profile(demo, tmp_path, capsys):
     assert snapshot(demo) == before
 
 
-def test_a_batch_is_guarded_if_its_method_goes_by_doubt_or_on_request(tmp_path):
+def test_a_batch_is_guarded_if_its_method_goes_by_uncertainty_or_on_request(tmp_path):
     def few(**options):
         return sum(suggest(corpus, 6, jobs=1, **options).table["parses"] == 2)
 

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from alhelpers.site.pages import write_site
 from browsing import faults
 from conftest import ROOT
 from delphin import itsdb
@@ -28,7 +29,6 @@ from alhelpers.__main__ import main
 from alhelpers.encoder import pretrained
 from alhelpers.simulation import Protocol
 from alhelpers.site import build, execution
-from alhelpers.site.pages import write_site
 from alhelpers.study.results import FORMAT, Results
 from alhelpers.study.savings import PAPERS_BEST, Savings, named_curves
 from alhelpers.support.files import write_csv
