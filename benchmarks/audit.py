@@ -1,4 +1,4 @@
-"""How many of the audit's top rows are slips, when 5% of the preferences are changed at random."""
+"""How many of the audit's top rows are errors, when 5% of the preferences are changed at random."""
 
 import argparse
 import tempfile
@@ -13,13 +13,13 @@ from alhelpers.corpus import saves, writing
 SHARE = 0.05
 
 
-def with_slips(treebank: Treebank, path: Path, seed: int) -> set[tuple[str, int]]:
+def with_errors(treebank: Treebank, path: Path, seed: int) -> set[tuple[str, int]]:
     """Write a copy in which some sentences prefer any other parse, and return those."""
     rng, usable = np.random.default_rng(seed), treebank.having("usable")
-    slips = usable.loc[rng.choice(usable.index, round(SHARE * len(usable)), replace=False)]
+    errors = usable.loc[rng.choice(usable.index, round(SHARE * len(usable)), replace=False)]
     wrong = {}
-    for label, results in treebank.results(slips):
-        item = slips.loc[label]
+    for label, results in treebank.results(errors):
+        item = errors.loc[label]
         others = [result.id for result in results if result.id != item["gold"]]
         wrong[item["section"], str(item["parse_id"])] = {"result-id": str(rng.choice(others))}
     for name, profile in treebank.profiles.items():
@@ -27,7 +27,7 @@ def with_slips(treebank: Treebank, path: Path, seed: int) -> set[tuple[str, int]
         rows = [r | wrong.get((name, r["parse-id"]), {}) for r in saves.records(copy, "preference")]
         fields = saves.as_fields(rows, copy.schema["preference"])
         writing.write_records(copy.path / "preference", fields)
-    return set(zip(slips["section"], slips["id"], strict=True))
+    return set(zip(errors["section"], errors["id"], strict=True))
 
 
 def main() -> None:
@@ -39,7 +39,7 @@ def main() -> None:
     for treebank in map(read_treebank, arguments.corpora):
         for seed in range(arguments.seeds):
             with tempfile.TemporaryDirectory() as scratch:
-                changed = with_slips(treebank, Path(scratch), seed)
+                changed = with_errors(treebank, Path(scratch), seed)
                 top = audit(scratch).table[: len(changed)]
             found = len(changed & set(zip(top["section"], top["id"], strict=True)))
             rows.append((treebank.path.name, seed, len(changed), found))

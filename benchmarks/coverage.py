@@ -69,7 +69,7 @@ def rows(name: str, trials: int) -> Iterator[tuple]:
         pair = "us-product", "rand-product"
         covered = saving_coverage(results["curves"], study.full_accuracy, pair, folds, trials)
         yield name, "us-product's saving", folds, covered
-    both = statistics.on_new_text(named_curves(results))
+    both = statistics.on_unseen(named_curves(results))
     full = results["accuracy"].query("model == 'product'")["accuracy_unseen"]
     pair = "thrift", "lbp-product"
     yield name, "thrift's saving", 10, saving_coverage(both, full, pair, 10, trials)
@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--csv", help="also write the table here")
     arguments = parser.parse_args()
-    names = corpora.committed(Study(out=ROOT, stored=True), "thrift_curves")
+    names = [name for name, results in corpora.committed().items() if "thrift_curves" in results]
     work = (joblib.delayed(table)(name, arguments.trials) for name in names)
     covered = pd.concat(joblib.Parallel(-1)(work)).round(1)
     print(covered.to_string(index=False))

@@ -10,7 +10,9 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -25,40 +27,43 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(commit: str, corpus: Path, folder: Path) -> Iterator[tuple]:
-    def run(cache: str, *arguments: str) -> None:
+def measure(commit: str, files: Path, folder: Path) -> Iterator[tuple]:
+    def run(cache: str, *arguments: str) -> tuple[float, ...]:
+        """The seconds after which it said that the verdicts can be read, if it did."""
         environment = os.environ | {"ALHELPERS_CACHE": str(folder / cache)}
         environment["PYTHONPATH"] = str(folder)  # for the notebooks' kernel
         command = [sys.executable, "-m", "alhelpers", *arguments, f"--out={folder / cache}-out"]
-        subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+        start, pipe = time.perf_counter(), {"stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=folder, env=environment, **pipe) as process:
+            said = [time.perf_counter() for line in process.stdout if line.startswith("You can")]
+        if process.returncode:
+            sys.exit(f"{commit}: {' '.join(arguments)} failed")
+        return tuple(moment - start for moment in said)
 
     archive = folder / "commit.tar"
     subprocess.run(["git", "archive", "-o", archive, commit], check=True)
-    with tarfile.open(archive) as files:
-        files.extractall(folder)
+    with tarfile.open(archive) as contents:
+        contents.extractall(folder)
     demo = write_demo(folder / "small", items=260)
     run("warm", "reproduce", f"--corpus={demo}", "--preset=quick", "--folds=2")
-    targets = {
-        f"reproduce {corpus.name}": ["reproduce", f"--corpus={corpus}"],
-        "report": ["report"],
-    }
-    for target, arguments in targets.items():
+    for target, arguments in {"reproduce": [f"--files={files}"], "report": []}.items():
         before = processor_seconds()
-        _, seconds, gb = watch(lambda given=arguments: run(given[0], *given))
+        verdicts, seconds, gb = watch(partial(run, target, target, *arguments))
         yield target, commit, seconds, processor_seconds() - before, gb
+        yield from (("… until its verdicts", commit, wait, None, None) for wait in verdicts)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpus", required=True, type=Path)
+    parser.add_argument("--files", required=True, type=Path, help="the published corpora")
     parser.add_argument("--against", required=True, help="the commit that is the baseline")
     parser.add_argument("--csv", help="also write the measurements here")
     arguments, rows = parser.parse_args(), []
     for commit in arguments.against, "HEAD":
         with tempfile.TemporaryDirectory() as scratch:
-            rows += measure(commit, arguments.corpus.resolve(), Path(scratch))
+            rows += measure(commit, arguments.files.resolve(), Path(scratch))
     table = pd.DataFrame(rows, columns=["target", "commit", "seconds", "cpu_s", "gb"]).round(1)
-    print(table.sort_values("target", kind="stable").to_string(index=False))
+    print(table.to_string(index=False))
     if arguments.csv:
         table.to_csv(arguments.csv, index=False)
 

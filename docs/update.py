@@ -6,17 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers import Study
-from alhelpers.site import answer, corpora, limits, tables, words
+from alhelpers.site import corpora, limits, summary, tables, words
 
 ROOT = Path(__file__).parent.parent
-CORPORA = corpora.committed(Study(out=ROOT, stored=True))
+CORPORA = corpora.committed()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The benchmarks that are shown as they are stored, with a heading for each column.
 HEADINGS = {
     "audit": "Corpus|Seed|Preferences changed|Among as many top rows",
     "calibration": "Corpus|Sentences|Under a half: stated|… right|The others: stated|… right|"
-    "Published trees with a doubt of 0.9",
+    "Published trees with a `doubt` of 0.9",
     "candidates": "Per item|Candidates|JSON alone (s)|Read (s)|`train` (s)|`rank` (s)|"
     "`suggest` (s)|Peak memory (GB)",
     "encoder": "Step|Baseline (s)|With the encoder's expert (s)",
@@ -31,6 +30,8 @@ HEADINGS = {
 
 def markdown(table: pd.DataFrame) -> str:
     def written(cell: object) -> str:
+        if pd.isna(cell):
+            return ""
         if isinstance(cell, float):
             return f"{cell:,.0f}" if cell >= 1000 else f"{cell:.3g}"
         return f"{cell:,}" if isinstance(cell, int) else str(cell)
@@ -66,7 +67,7 @@ def coverage() -> pd.DataFrame:
 def third_view() -> pd.DataFrame:
     table = benchmark("third_view").pivot_table("accuracy", "third_view", "model")
     table = table[["config", "ngram", "conglom", "product"]].rename(columns={"conglom": "third"})
-    return table.map("{:.2f}".format).reset_index(names="Third view")
+    return table.map("{:.2f}".format).reset_index(names="Third feature set")
 
 
 def refit() -> pd.DataFrame:
@@ -104,9 +105,18 @@ def lambdarank() -> pd.DataFrame:
     return on_tables(**headings).melt("Table", var_name="Measure", value_name="Value").iloc[:, 1:]
 
 
-BLOCKS = {
-    "answer": lambda: f"{answer.QUESTION}\n\n{answer.text(CORPORA)}",
-} | {make.__name__: make for make in (corpus_limits, coverage, third_view, refit)}
+def in_brief() -> str:
+    figure = (
+        '<img src="figures/_overview/headline.png" width="400" alt="Learning curves on Verbmobil. '
+        'The product that chooses needs about half the decisions, as in the paper">'
+    )
+    table = markdown(summary.beside_the_paper({summary.HEADING: CORPORA[summary.HEADLINE]}))
+    advice = "The site's page *What to do* has a command for each situation, and what it saves."
+    measure, details = summary.MEASURE.format(docs="docs/"), summary.details("docs/", advice)
+    return "\n\n".join([summary.OPENING, figure, table, summary.COMMANDS, measure, details])
+
+
+BLOCKS = {make.__name__: make for make in (in_brief, corpus_limits, coverage, third_view, refit)}
 BLOCKS |= {make.__name__: make for make in (table_rankers, table_methods, lambdarank)}
 
 

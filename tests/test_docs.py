@@ -13,9 +13,10 @@ from conftest import ROOT
 import alhelpers
 from alhelpers import Study, read_treebank
 from alhelpers.__main__ import main
-from alhelpers.site import answer, tables
+from alhelpers.site import summary, tables
 from alhelpers.study import claims
 from alhelpers.study.savings import PAPERS_BEST, Savings, side_by_side
+from alhelpers.support.files import is_own
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
@@ -51,7 +52,7 @@ def test_committed_statistics_follow_from_the_committed_curves(committed):
     size = tables.group(results["corpus"], "corpus")["sentences"]
     evidence = claims.evidence(results["accuracy"], costs, size, committed.experts)
     assert_equal(evidence, results["evidence"])
-    assert_equal(claims.summarise(evidence).drop(columns="statement"), results["claims"])
+    assert_equal(claims.summarise(evidence), results["claims"])
     frugal = committed.costs(results["frugal_curves"])
     assert_equal(
         frugal.savings("frugal", ["us-product", "rand-product"]), results["frugal_savings"]
@@ -137,7 +138,7 @@ def test_the_committed_signal_fires_at_its_first_quiet_point(committed):
     assert stopping["fired"].any()
 
 
-def test_the_results_bear_out_the_words_of_the_answer_and_of_the_default():
+def test_the_results_bear_out_what_is_said_of_seconds():
     corpora = UPDATE["CORPORA"]
     japanese, indonesian = (Savings.of(corpora[n], "seconds") for n in ("japanese", "indonesian"))
     methods = [*PAPERS_BEST, "frugal", "recorded thrift", "frugal-seconds", "thrift-seconds"]
@@ -148,13 +149,62 @@ def test_the_results_bear_out_the_words_of_the_answer_and_of_the_default():
         assert saved("frugal-seconds", "frugal").gap.low < 0
         assert saved("thrift-seconds", "recorded thrift").gap.low < 0
         assert results["seconds_assisted"].eval("gap_low < 0 < gap_high").all()
-        by_fit = answer.estimated(Savings.of(results), results["accuracy"], results["time_fit"])
+        by_fit = Savings.of(results).estimated(results["time_fit"])
         real, fitted = (each("us-product", "rand-product").percent for each in (saved, by_fit))
         assert real.value < fitted.value
-    for name in "spanish", "indonesian":
-        assert not Savings.of(corpora[name])("thrift-lm", "assisted us-product-lm").is_steady
     decision, word = corpora["indonesian"]["time_fit"]["seconds"]
     assert word > decision
+
+
+def clear(curve, baseline, measure="percent"):
+    """The corpora on which a saving, or a gap, is established."""
+    each = {name: Savings.of(results) for name, results in UPDATE["CORPORA"].items()}
+    having = {name: saved for name, saved in each.items() if curve in saved}
+    return {
+        name for name, saved in having.items() if getattr(saved(curve, baseline), measure).low > 0
+    }
+
+
+def test_the_results_bear_out_the_summary():
+    corpora, small = UPDATE["CORPORA"], {"spanish", "indonesian"}
+    saved = {name: summary.main_saving(results) for name, results in corpora.items()}
+    assert {name for name in saved if saved[name].low < 48.9 < saved[name].high} == {
+        *summary.LARGER
+    }
+    assert {name for name in saved if saved[name].low < 0} == small
+    holding = {
+        name: set(r["claims"].query("verdict == 'holds'")["claim"]) for name, r in corpora.items()
+    }
+    assert (
+        set().union(*holding.values()) == holding[summary.HEADLINE] == {*range(1, 13)} - {2, 6, 10}
+    )
+    assert clear("thrift", "assisted us-product") == {"verbmobil", "ecommerce", *small}
+    assert clear("thrift-lm", "thrift") == clear("thrift-lm", "thrift", "gap") == {*summary.LARGER}
+
+
+def test_the_results_bear_out_the_advice():
+    corpora = UPDATE["CORPORA"]
+    assert (
+        len(clear("thrift", "assisted random"))
+        == len(clear("thrift", "assisted us-product", "gap"))
+        == 5
+    )
+    assert (len(clear("frugal", "us-product", "gap")), clear("frugal", "us-product")) == (4, set())
+    assert not clear("us-product", "rand-product", "gap") & {"spanish", "indonesian"}
+    tourism = (
+        corpora["ecommerce"]["uncapped_race"]
+        .query("domain == 'other'")
+        .set_index(["curve", "baseline"])
+    )
+    assert round(tourism.at[("us-product", "rand-product"), "gap"]) == -4
+    assert tourism.at[("us-product", "rand-product"), "gap_high"] < 0
+    assert tourism.at[("frugal", "rand-product"), "gap_low"] < 0
+    assert tourism.at[("thrift", "assisted random"), "gap_low"] < 0
+
+
+def test_a_new_clone_may_draw_the_committed_figures_again():
+    files = [*ROOT.glob("figures/verbmobil/[!.]*"), *ROOT.glob("figures/_overview/[!.]*")]
+    assert files and [file.name for file in files if not is_own(file)] == []
 
 
 def test_the_benchmark_of_coverage_finds_intervals_that_hold_the_truth():

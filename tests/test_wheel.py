@@ -22,11 +22,11 @@ def test_the_wheel_holds_the_notebooks_and_the_results(tmp_path):
 
     found = run("-c", "import alhelpers as a; print(a.Study(stored=True).results.folder)")
     assert found.stdout.startswith(str(tmp_path / "site")), found.stderr
-    script = "import alhelpers.site.pages as p, pathlib; p.write_manual(pathlib.Path())"
-    assert (
-        run("-c", script).returncode == 0
-        and (tmp_path / "_manual/figures/_corpora/answer.png").exists()
+    script = (
+        "import alhelpers.site.outputs as o; print(all(f.exists() for f in o.manual().values()))"
     )
+    assert run("-c", script).stdout == "True\n"
+    assert (tmp_path / "site/alhelpers/bundled/benchmarks/results/tables.csv").is_file()
     assert run("-m", "alhelpers", "notebooks").returncode == 0
     copied, ours = ({f.name for f in root.glob("notebooks/*.ipynb")} for root in (tmp_path, ROOT))
     assert copied == ours

@@ -73,7 +73,7 @@ def curves_by_corpus(
 ) -> Figure:
     """A panel of learning curves on unseen sentences for each corpus, from near its low level."""
     below = 0.42 + LINE * ((len(names) + 1) // 2)
-    figure = plate(title, 1.0, len(corpora), 0.4, 0.1, 0.2, below, columns=2)
+    figure = plate(title, 1.0, len(corpora), 0.4, 0.18, 0.22, below, columns=2)
     said, handles = [], dict[object, Line2D]()
     for place, (corpus, saved) in enumerate(corpora.items()):
         axes, levels = figure.axes[place], saved.levels
@@ -103,7 +103,7 @@ def _draw(
     reached = {name: _crossings(*drawn[name], levels) for name in curves}
     crossings = [cost for costs in reached.values() for cost in costs.values()]
     ends = [costs[-1] for costs, _ in drawn.values()]
-    end = end or min(max(ends), max(min(ends), 1.08 * max(crossings, default=0)))
+    end = end or min(max(ends), max(min(ends), 1.08 * max([*crossings, *marked], default=0)))
     # The first few sentences would squeeze the part where methods differ into a sliver.
     start, said = min([end / 25, *(0.7 * cost for cost in crossings)]), []
     for name, (all_costs, all_folds) in drawn.items():

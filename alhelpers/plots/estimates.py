@@ -23,8 +23,8 @@ def intervals(
     if "paper" in estimates and estimates["paper"].notna().any():
         keys.append("◇ the paper's")
     if not np.isnan(paper):
-        keys.append(f"dashed: the paper's {paper:.3g}")
-    xlabel = f"{wrapped(xlabel, 58)}\n{wrapped(';  '.join(keys), 58)}"
+        keys.append(f"- - the paper's {paper:.3g}")
+    xlabel = "\n".join([wrapped(xlabel, 58), *keys])
     bottom, below = places[-1] + 0.7, 0.25 + LINE * len(xlabel.splitlines())
     figure = plate(title, LINE * bottom, left=0.1, right=1.12, above=0.02, below=below)
     axes, said = figure.axes[0], []

@@ -139,7 +139,7 @@ def plate(
     """Panels of this height, in `columns`. Margins are fixed, which halves the drawing."""
     rows = math.ceil(panels / columns)
     width, heading = COLUMN, wrapped(title, 47)
-    top, gap = 0.04 + 0.13 * len(heading.splitlines()) + above, 0.38
+    top, gap = 0.04 + 0.13 * len(heading.splitlines()) + above, 0.38 if columns == 1 else 0.46
     whole = top + rows * height + (rows - 1) * gap + below
     figure = Plate(figsize=(width, whole))
     margins = {"left": left / width, "right": 1 - right / width, "hspace": gap / height}

@@ -31,8 +31,14 @@ class Link:
         return self.text
 
 
-class Code(str):
+@dataclass(frozen=True)
+class Code:
     """A cell to paste."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def badge(text: str) -> str:

@@ -102,10 +102,10 @@ def details(docs: str, advice: str) -> str:
     return f"""\
 ## What did not replicate
 
-Of the paper's twelve claims, {holding} hold on Verbmobil. The other three are established on no \
+Of the paper's 12 claims, {holding} hold on Verbmobil. The other three are established on no \
 corpus:
 
-- **That a product of models beats one model with all their features.** On {short} of the six \
+- **That a product of models beats one model with all their features.** On {short} of the 6 \
 corpora, the paper's lead of {lead:.2f} points lies above our whole interval.
 - That entropy is the best measure of uncertainty. The paper's three measures cannot be told apart.
 - That taking the most ambiguous sentences saves sentences while it costs decisions.
@@ -116,7 +116,7 @@ These count unseen sentences only, on the three larger treebanks. Each step adds
 
 - **Pre-annotation**, in which the linguist starts from the ranker's best parse, saves \
 {saved("assisted us-product of a subset", "us-product")} of the decisions. That is a replay of \
-recorded work, and much less of the time where reading is the cost.
+recorded work. Where reading is the cost, it saves little time.
 - **Our method thrift**, which `make suggest` runs, saves {saved("thrift", "assisted us-product")} \
 against the paper's. On `japanese`, the only one that it was not developed on, its interval \
 includes zero.

@@ -17,8 +17,7 @@ REPLAY = "REPLAY of recorded decisions: nobody has worked with our pre-annotatio
 def span(values: Iterable[float]) -> str:
     """The least and the greatest of some percentages."""
     ordered = sorted(values)
-    least, most = f"{ordered[0]:.0f}", f"{ordered[-1]:.0f}"
-    return f"{least}%" if least == most else f"{least} to {most}%"
+    return f"{ordered[0]:.1f} to {ordered[-1]:.1f}%"
 
 
 def literal(name: str) -> str:

@@ -24,7 +24,7 @@ from alhelpers.forests.exact import Exact
 from alhelpers.forests.matrices import Listed, Local
 from alhelpers.forests.unfolding import Unfolded
 from alhelpers.simulation import Protocol
-from alhelpers.site import build, execution
+from alhelpers.site import contents, execution
 from alhelpers.study.experts import features_of
 from alhelpers.study.recipe import Recipe
 from alhelpers.study.results import Results
@@ -157,9 +157,12 @@ def test_the_notebook_runs_on_two_domains(folders, tmp_path):
     notebook = ROOT / "notebooks/11-uncapped.ipynb"
     with execution.kernel(notebook.parent) as kernel:
         with pytest.raises(AlhelpersError, match="short: fewer than 10 of its annotated"):
-            execution.execute(notebook, tmp_path / "out.ipynb", kernel, **given)
+            execution.execute(
+                notebook, tmp_path / "out.ipynb", kernel, large=given["corpus"], **given
+            )
         given |= {"large": str(folders / "all/large"), "other": str(folders / "other")}
-        execution.execute(notebook, tmp_path / "out.ipynb", kernel, **given)
+        for each in notebook, notebook.with_stem("11b-uncapped-curves"):
+            execution.execute(each, tmp_path / "out.ipynb", kernel, **given)
     results = Results(tmp_path / "data/results/short-batch8-folds2-quick")
     assert results["uncapped_corpora"]["sentences"].tolist() == [20, 11, 11]
     ends = (
@@ -177,10 +180,10 @@ def test_the_notebook_runs_on_two_domains(folders, tmp_path):
     assert start.mean()["both"] >= start.mean()["first"] > start.mean()["other"]
 
 
-def test_a_report_has_the_page_only_if_large_forests_are_given(study, folders, tmp_path):
-    uncapped = build.Notebook.read(ROOT / "notebooks/11-uncapped.ipynb")
-    plans = [build._plans([study], [uncapped], large)[study] for large in (True, False)]
-    assert plans == [[uncapped.path], []]
+def test_the_experiment_is_run_only_if_large_forests_are_given(study, folders, tmp_path):
+    uncapped = contents.Notebook.named("11-uncapped")
+    obstacles = [uncapped.obstacle(study, {"large": large}) for large in ("forests", "")]
+    assert obstacles == ["", "no LARGE was given"]
     for given, said in {
         "--large=typo": "typo: no such",
         f"--other={folders}": "Give LARGE",

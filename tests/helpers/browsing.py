@@ -6,6 +6,9 @@ from urllib.parse import unquote, urlsplit
 from lab import CHROMIUM
 from playwright.sync_api import sync_playwright
 
+from alhelpers.site import contents
+
+NUMBERED = contents.numbered()
 PAPER, ACE = "https://aclanthology.org/N04-1012/", "https://sweaglesw.org/linguistics/ace/"
 LOOK = """async () => {
   const all = (selector) => [...document.querySelectorAll(selector)];
@@ -18,6 +21,7 @@ LOOK = """async () => {
     ids: all("[id]").map((element) => element.id),
     faults: [
       ...(document.documentElement.scrollWidth > edge ? ["it scrolls sideways"] : []),
+      ...all("svg").filter((t) => t.getBoundingClientRect().right > edge).map(() => "a cut tree"),
       ...hidden.map(() => "a table has lost its headings"),
       ...all("img").filter((image) => !image.naturalWidth).map((i) => `${i.src} is missing`),
       ...all("img").filter((image) => image.alt.length < 30).map((i) => `${i.src} has no alt`),
@@ -28,6 +32,12 @@ LOOK = """async () => {
 }"""
 
 
+def only(monkeypatch, *numbers):
+    """A site with these notebooks alone, for speed."""
+    some = [notebook for notebook in NUMBERED if notebook.name.partition("-")[0] in numbers]
+    monkeypatch.setattr(contents, "numbered", some.copy)
+
+
 def faults(site, width):
     """Dead links, overflows, bare figures and requests that leave the folder, on any page."""
     found, seen, requests = [], {}, []
@@ -35,7 +45,7 @@ def faults(site, width):
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
         page.on("request", lambda request: requests.append(request.url))
-        for file in sorted(site.glob("*/**/*.html")):
+        for file in sorted(site.glob("**/*.html")):
             page.goto(file.as_uri())
             seen[file] = page.evaluate(LOOK)
         browser.close()

@@ -16,8 +16,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from alhelpers.site.pages import write_site
-from browsing import faults
+from browsing import faults, only
 from conftest import ROOT
 from delphin import itsdb
 from lab import needs_browser
@@ -28,10 +27,11 @@ from alhelpers import AlhelpersError, Study
 from alhelpers.__main__ import main
 from alhelpers.encoder import pretrained
 from alhelpers.simulation import Protocol
-from alhelpers.site import build, execution
+from alhelpers.site import build, contents, execution
+from alhelpers.site.rendering import write_site
 from alhelpers.study.results import FORMAT, Results
 from alhelpers.study.savings import PAPERS_BEST, Savings, named_curves
-from alhelpers.support.files import write_csv
+from alhelpers.support.files import write_csv, write_own
 
 NAME = "a <b>$x_$ & 'c' {2}"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -53,6 +53,7 @@ def out(demo, tmp_path_factory):
     assert done.returncode == 0, done.stderr[-2000:]
     assert snapshot(corpus) == before
     assert "KeyboardInterrupt" not in done.stderr
+    (root / "said.txt").write_text(done.stdout)
     return root
 
 
@@ -75,27 +76,40 @@ def results_in(out):
     return Results(out / "data/results" / f"{NAME}-quick")
 
 
-@pytest.mark.parametrize("notebook", build.notebooks(), ids=lambda path: path.stem)
-def test_each_report_holds_its_figures(out, notebook):
-    html = pages(out)
-    if notebook.stem in ("06-corpora", "10-seconds", "11-uncapped"):  # which need more than this
-        assert notebook.stem not in html and notebook.stem not in html["index"]
-        return
-    code = "\n".join(c.source for c in nbformat.read(notebook, 4).cells if c.cell_type == "code")
-    figures = re.findall(r'page\.(?:figure|curves)\(\s*"([\w-]+)"', code)
-    assert figures or notebook.stem == "04-costs"
-    assert f'{notebook.stem}.html"' in html["index"]
-    folder = "_one-sentence" if notebook.stem == "00-one-sentence" else f"{NAME}-quick"
-    for name in figures:
-        assert f'<figure id="{name}">' in html[notebook.stem]
-        for kind in ("png", "pdf"):
-            assert (out / "figures" / folder / f"{name}.{kind}").stat().st_size > 5000
+@pytest.mark.parametrize("notebook", contents.numbered(), ids=lambda notebook: notebook.name)
+def test_each_page_holds_its_figures_and_tables(out, notebook):
+    html = pages(out)["index" if notebook.name == "01-corpus" else notebook.name]
+    kept = out / "figures" / contents.figures_folder(notebook, f"{NAME}-quick")
+    shown = re.findall(r'<(?:figure|div) id="([\w-]+)">', html)
+    assert shown and set(shown) == set(notebook.exhibits) - {"authors-ngrams"}
+    for name in re.findall(r'<figure id="([\w-]+)">', html):
+        assert all((kept / f"{name}.{kind}").stat().st_size > 5000 for kind in ("png", "pdf"))
 
 
-def test_a_demo_report_speaks_of_nothing_real(out):
-    for stem, html in pages(out).items():
-        assert "real annotator" not in html and "rows ×" not in html, stem
-        assert not re.search(r"<th[^>]*>(verbmobil|ecommerce|japanese)", html), stem
+def test_the_verdicts_come_before_our_own_experiments(out):
+    said = (out / "said.txt").read_text()
+    first, _, rest = said.partition("You can read")
+    assert "05-claims" in first and not re.search(r"0[7-9]\S+ipynb", first)
+    assert "07-frugal.ipynb" in rest and not re.search(r"0[1-5]\S+ipynb", rest)
+    saving = results_in(out)["evidence"].query("claim == 5")["measured"].iloc[0]
+    assert f"{saving:.1f}%" in first and f"{saving:.1f}%" in rest
+
+
+def test_a_users_corpus_stands_beside_ours_and_a_demo_is_marked_wherever_it_does(out):
+    shared = {f.stem: f.read_text() for f in out.glob("reports/_all/*.html")}
+    showing = {stem for stem, html in shared.items() if "&lt;b&gt;$x_$" in html}
+    assert shared.keys() - showing == {
+        "08c-encoder",
+        "10-seconds",
+        "11-uncapped",
+        "11b-uncapped-curves",
+    }
+    for stem in showing - {"00-one-sentence"}:
+        cells = re.findall(r"<t[dh]>(?:(?!</t[dh]>).)*&lt;b&gt;\$x_.*?</t[dh]>", shared[stem])
+        assert cells and all("GENERATED DEMO" in c and "QUICK PRESET" in c for c in cells), stem
+    for file in out.glob("figures/_*/*.tex"):
+        assert ("x\\_" in file.read_text()) <= ("GENERATED DEMO" in file.read_text()), file
+    assert "diamonds" not in pages(out)["03-learning-curves"].lower()
 
 
 @needs_browser
@@ -104,13 +118,14 @@ def test_an_odd_name_breaks_no_link_or_page(out):
 
 
 def test_pages_are_marked_offline_and_escaped(out):
-    for stem, html in pages(out).items():
-        assert "GENERATED DEMO TREEBANK" in html
-        assert ("QUICK PRESET" in html) == (stem != "00-one-sentence")
+    for file in out.glob("reports/**/*.html"):
+        html = file.read_text()
+        if file.parent.name == f"{NAME}-quick":
+            assert all(text in html for text in ("GENERATED DEMO", "QUICK PRESET", "&lt;b&gt;$x_$"))
         assert not re.search(r"<script|(src|<link [^>]*href)=\"(\w+:)?//|url\(", html)
         assert "<b>$x_$" not in html
-        assert "&lt;b&gt;$x_$" in html
-    assert pages(out)["00-one-sentence"].count("<svg") >= 2
+    first = pages(out)["00-one-sentence"]
+    assert first.count("<svg") >= 2 and "GENERATED DEMO" in first
 
 
 @pytest.mark.parametrize(
@@ -132,15 +147,13 @@ def test_results_have_their_columns_and_provenance(out, study, table, columns):
 
 
 def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
-    # Only the pages that the index draws on, for speed: `test_site.py` builds them all.
-    needed = [path for path in build.notebooks() if path.stem[:2] in ("03", "08")]
-    monkeypatch.setattr(build, "notebooks", lambda: needed)
+    only(monkeypatch, "01", "03", "04")  # `test_site.py` builds them all
     shutil.copytree(out / "data", tmp_path / "data")
     before = snapshot(tmp_path / "data")
     main(["report", "--preset", "quick", "--out", str(tmp_path)])
     assert snapshot(tmp_path / "data") == before
-    drawn = list(tmp_path.glob("figures/*/*"))
-    assert len(drawn) == 20
+    drawn = list(tmp_path.glob("figures/*/[!.]*"))
+    assert len(drawn) == 25
     for file in drawn:
         assert file.read_bytes() == (out / file.relative_to(tmp_path)).read_bytes(), file.name
 
@@ -176,7 +189,7 @@ def test_a_notebook_leaves_no_file_open(kernel, tmp_path):
     assert counts[-1] - counts[0] < 10  # a client that was left open held about 17
 
 
-def test_a_page_keeps_every_kind_of_picture(kernel, study, tmp_path):
+def test_a_page_keeps_every_kind_of_picture(kernel, tmp_path):
     code = """
 import io, PIL.Image
 from IPython.display import SVG, Image, display
@@ -188,17 +201,17 @@ print("<b>")
 """
     nbformat.write(notebook_of(code), tmp_path / "in.ipynb")
     execution.execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb", kernel)
-    (folder := tmp_path / study.name).mkdir()
-    (tmp_path / "out.ipynb").rename(folder / "index.ipynb")
-    study.save("any", pd.DataFrame({"a": [1]}))
-    write_site(tmp_path, {study: []})
+    folder = tmp_path / "reports"
+    write_own(folder / "_all/overview.ipynb", (tmp_path / "out.ipynb").read_bytes())
+    write_site(tmp_path)
     html = (folder / "index.html").read_text()
     files = [folder / name for name in re.findall(r'<img [^>]*src="([^"]+)', html)]
     assert [file.suffix for file in files if file.is_file()] == [".svg", ".jpg", ".png"]
     assert "<pre>&lt;b&gt;" in html
 
 
-def test_a_table_of_candidates_gets_a_report_without_the_pages_on_trees(tmp_path):
+def test_a_table_of_candidates_gets_its_pages_and_a_row_on_the_others(tmp_path, monkeypatch):
+    only(monkeypatch, "01", "02", "03", "04", "05", "06", "07", "08", "12c", "12d", "12e")
     names = {"words": "=<b>w*", "form": "config"}
     table = [
         row | {"features": {names[name]: own for name, own in row["features"].items()}, "cost": 0.5}
@@ -208,30 +221,36 @@ def test_a_table_of_candidates_gets_a_report_without_the_pages_on_trees(tmp_path
     index = build.build(Study(corpus, preset="quick", out=tmp_path, jobs=1, folds=2))
     assert index.parent.name == "answers-folds2-quick"
     html = {file.stem[:2]: file.read_text() for file in index.parent.glob("*.html")}
-    assert sorted(html) == ["01", "02", "03", "04", "05", "07", "12", "in"]
-    assert "are left out" in html["in"] and "verbmobil" not in html["in"]
+    assert sorted(html) == ["01", "02", "03", "04", "05", "in"]
     assert all("<b>w" not in page for page in html.values()) and "us-=&lt;b&gt;w*" in html["04"]
-    assert "random choice" in html["in"] and "At equal cost, it gains" in html["in"]
-    for page in html.values():
-        prose = re.sub(r"(?s)<(style|pre|code|script)\b.*?</\1>|<[^>]*>|\d, sentences", " ", page)
-        assert not re.findall(r"(?i).{20}\b(?:decisions|sentences|parses)\b", prose)
+    assert "random choice" in html["in"] and "Lead at equal cost" in html["in"]
+    assert all("This corpus is a table" in page for page in html.values())
+    shared = index.parent.parent.glob("_all/*.html")
+    showing = sorted(
+        file.stem
+        for file in shared
+        if index.parent.name in file.read_text().partition("<footer")[0]
+    )
+    assert showing == ["06-corpora", "07-frugal", "12c-ablations", "12d-reuse", "12e-stopping"]
     results = Results(tmp_path / "data/results" / index.parent.name)
     assert set(results["soft_curves"]["method"]) == {"random", "soft"}
     assert set(results["accuracy"]["model"]) == {"chance", "product", "monolithic", *names.values()}
 
 
 @pytest.mark.skipif(not pretrained.is_installed(), reason="needs the encoder extra")
-def test_an_encoder_joins_the_race_and_its_tables_outlive_a_run_without_it(out, kernel, tmp_path):
+def test_an_encoder_joins_the_product_and_its_tables_outlive_a_run_without_it(
+    out, kernel, tmp_path
+):
     shutil.copytree(out / "data", tmp_path / "data")
     results, notebook = (
         Results(tmp_path / "data/results" / f"{NAME}-quick"),
-        ROOT / "notebooks/08-assistance.ipynb",
+        ROOT / "notebooks/08c-encoder.ipynb",
     )
     given = {"corpus": str(out / NAME), "out": str(tmp_path), "preset": "quick", "jobs": 1}
     assert "lm_curves" not in results
     for name in "sentence-transformers/all-MiniLM-L6-v2", "":
         execution.execute(notebook, tmp_path / "out.ipynb", kernel, encoder=name, **given)
-        assert "With the encoder on both sides" in json.dumps(outputs(tmp_path / "out.ipynb"))
+        assert "all-MiniLM-L6-v2" in json.dumps(outputs(tmp_path / "out.ipynb"))
     assert list(results["lm_curves"]) == list(results["thrift_curves"])
     assert {*results["thrift_curves"]["method"]} > {"random", "us-product", "lbp-product", "qbc"}
     steps = pd.concat([results["race"], results["lm_race"]]).set_index(["curve", "baseline"])
@@ -264,7 +283,7 @@ def test_a_successor_gets_only_what_the_budget_buys(out):
     assert stored.item() == pytest.approx(100 * credit.mean(), abs=1e-3)
 
 
-def test_a_swayed_annotator_leaves_wrong_annotations_and_an_audit_pays_to_mend_some(out):
+def test_an_anchored_annotator_leaves_wrong_annotations_and_an_audit_pays_to_mend_some(out):
     curves = results_in(out)["sway_curves"]
     ends = curves.groupby(["share", "audit", "fold"]).last().groupby(["share", "audit"]).sum()
     assert 0 == ends["wrong"][0, False] < ends["wrong"][20, True] < ends["wrong"][20, False]
@@ -291,7 +310,7 @@ def test_the_first_notebook_agrees_with_the_package(out):
     html = pages(out)["00-one-sentence"]
     table = html[html.index("<th>by hand</th>") :].partition("</table>")[0]
     by_hand, package = (
-        np.reshape(re.findall(r"<td>([-\d.e+]+)</td>", table), (5, 2)).astype(float).T
+        np.reshape(re.findall(r"<td>([-\d.e+]+)</td>", table), (6, 2)).astype(float).T
     )
     assert by_hand == pytest.approx(package, rel=0.05, abs=0.01)
     assert "agree to the bit" in html and html.count("<math") > 10 and "$$" not in html
@@ -309,7 +328,7 @@ def test_ctrl_c_gives_one_line(demo, tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as process:
-        next(line for line in process.stdout if line.startswith("00-"))
+        next(line for line in process.stdout if line.startswith("02-"))
         time.sleep(2)
         os.killpg(process.pid, signal.SIGINT)
         assert process.stderr.read().strip() == "Stopped. The same command resumes from here."
@@ -327,6 +346,43 @@ def test_a_kernel_that_dies_shows_why(tmp_path, capsys):
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebooks_store_no_outputs(notebook):
     assert not any(cell.get("outputs") for cell in nbformat.read(notebook, 4).cells)
+
+
+MINE = [
+    "reports/index.html",
+    "figures/japanese/corpus.png",
+    "reports/japanese/tables/table-2.csv",
+    "reports/japanese/data/curves.csv",
+    "reports/_all/07-frugal.ipynb",
+    "reports/_manual/docs/usage.html",
+]
+
+
+@pytest.mark.parametrize("name", [*MINE, "data/results/small/reuse.csv"])
+def test_a_file_in_the_way_stops_the_work_before_it_begins(demo, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True)
+    (tmp_path / name).write_text("mine")
+    before = snapshot(tmp_path)
+    run = ["report", "--corpus=japanese"] if name in MINE else ["reproduce", f"--corpus={demo}"]
+    with pytest.raises(SystemExit, match=f"{name}: it exists already"):
+        main([*run, f"--out={tmp_path}"])
+    assert snapshot(tmp_path) == before
+
+
+def test_a_second_report_replaces_only_what_the_first_wrote(tmp_path, monkeypatch):
+    only(monkeypatch, "01", "02")
+    run, folder = ["report", "--corpus=spanish", f"--out={tmp_path}", "--jobs=1"], "reports/spanish"
+    main(run)
+    mine = [tmp_path / folder / name for name in ("my-notes.html", "data/my-survey.csv", "a.ipynb")]
+    for file in mine:
+        file.write_text("mine")
+    only(monkeypatch, "01")
+    main(run)
+    assert all(file.read_text() == "mine" for file in mine)
+    assert not (tmp_path / folder / "02-accuracy.html").exists()
+    (tmp_path / "figures/spanish/findings.tex").write_text("% my own caption")
+    with pytest.raises(SystemExit, match="findings.tex: it has changed since it was written"):
+        main(run)
 
 
 def test_bad_input_is_one_line_and_writes_nothing(tmp_path):
@@ -381,7 +437,7 @@ def test_a_timed_corpus_gets_its_page_in_seconds(demo, kernel, tmp_path):
     profile.commit()
     given = {"corpus": str(corpus), "out": str(tmp_path), "preset": "quick", "jobs": 1, "folds": 2}
     given["batch"] = 50
-    for name in "01-corpus", "03-learning-curves", "07-frugal", "10-seconds":
+    for name in "02-accuracy", "01-corpus", "03-learning-curves", "07-frugal", "10-seconds":
         execution.execute(ROOT / f"notebooks/{name}.ipynb", tmp_path / "out.ipynb", kernel, **given)
     results = Results(tmp_path / "data/results/timed-batch50-folds2-quick")
     assert results["time_fit"]["seconds"].tolist() == pytest.approx([0, 3])

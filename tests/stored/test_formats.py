@@ -10,6 +10,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from browsing import only
 
 from alhelpers import Annotator, Ranker, Study, merge, read_treebank, train
 from alhelpers.encoder import pretrained
@@ -59,9 +60,13 @@ def test_every_table_of_results_opens(stored, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_first_results_give_a_site_without_the_later_pages(stored, tmp_path, monkeypatch):
-    monkeypatch.setattr(build, "notebooks", build.notebooks()[1:].copy)  # 00 reads no results
+def test_the_first_results_give_a_site(stored, tmp_path, monkeypatch):
+    only(
+        monkeypatch, *["01", "02", "03", "04", "05", "06", "07", "12", "12c", "12d", "12e"]
+    )  # which read their tables
     shutil.copytree(stored / "results-1", tmp_path / "data/results")
     index = build.build(Study("ecommerce", out=tmp_path, stored=True))
     pages = sorted(page.stem[:2] for page in index.parent.glob("*.html"))
-    assert pages == ["01", "02", "03", "04", "05", "07", "12", "in"]
+    assert pages == ["02", "03", "04", "05", "in"]
+    then = pd.read_csv(stored / "results-1/ecommerce/evidence.csv").query("claim == 5")
+    assert f"{then['measured'].iloc[0]:.1f}%" in index.read_text()

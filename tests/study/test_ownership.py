@@ -31,6 +31,16 @@ def test_a_corpus_with_more_annotations_sees_no_stale_table(tmp_path):
     assert list(grown.results.provenance) == ["accuracy"]
 
 
+def test_a_table_that_was_edited_is_not_written_over(tmp_path):
+    results, record = Results(tmp_path), {"fingerprint": "one"}
+    results.write("costs", TABLE, record)
+    results.write("costs", TABLE + 1, record)
+    (tmp_path / "costs.csv").write_text("a,my notes\n2,dear\n")
+    with pytest.raises(AlhelpersError, match="costs.csv: it has changed since it was written"):
+        results.write("costs", TABLE, record)
+    assert results["costs"]["my notes"].tolist() == ["dear"]
+
+
 def test_a_folder_called_spanish_borrows_nothing_of_ours(tmp_path):
     study = Study(make(tmp_path / "spanish", {}), out=tmp_path)
     assert study.name == f"spanish-{study.treebank.fingerprint[:8]}"

@@ -129,11 +129,11 @@ def test_seeds_are_averaged_within_a_fold_as_far_as_all_go():
     ]  # fmt: skip
 
 
-def test_new_text_has_its_own_curves_and_levels(study):
+def test_unseen_sentences_have_their_own_curves_and_levels(study):
     curves = lines("a", [1] * 3).assign(accuracy_unseen=lambda rows: rows["accuracy"] * 2)
     full = study.cross_validate()[0].query("model == 'product' and fold < 3")["accuracy_unseen"]
     level = full.mean() - published.figure("accuracy", "product") + 70
-    cost = study.costs(curves, new_text=True).cost("a", "low")
+    cost = study.costs(curves, unseen=True).cost("a", "low")
     assert cost.value == pytest.approx(level / 2, abs=1e-3)
 
 
