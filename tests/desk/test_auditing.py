@@ -1,14 +1,14 @@
 import pandas as pd
 import pytest
-from audit import with_slips
+from audit import with_errors
 from profiles import make
 
 from alhelpers import AlhelpersError, audit, read_treebank
 from alhelpers.__main__ import main
 
 
-def test_planted_slips_come_first(demo, tmp_path):
-    changed = with_slips(read_treebank(demo), tmp_path / "p", seed=0)
+def test_planted_errors_come_first(demo, tmp_path):
+    changed = with_errors(read_treebank(demo), tmp_path / "p", seed=0)
     table = audit(tmp_path / "p", jobs=1).table
     assert table["doubt"].is_monotonic_decreasing
     assert len(table) == len(read_treebank(demo).sentences)

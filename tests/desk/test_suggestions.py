@@ -20,7 +20,7 @@ def test_the_command_writes_a_table_and_a_profile(demo, tmp_path, capsys):
     said, table = capsys.readouterr().out, pd.read_csv(tmp_path / "suggestions.csv")
     assert "GENERATED DEMO" in said
     assert "percent" in said
-    assert "the last 100 annotations changed" in said
+    assert "the last 100 annotated sentences changed" in said
     assert list(table) == ["section", "id", "text", "parses", "expected_decisions", "score"]
     assert table["score"].is_monotonic_decreasing
     assert set(table["id"]) < set(source.having("not annotated")["id"])

@@ -81,7 +81,8 @@ def test_each_page_holds_its_figures_and_tables(out, notebook):
     html = pages(out)["index" if notebook.name == "01-corpus" else notebook.name]
     kept = out / "figures" / contents.figures_folder(notebook, f"{NAME}-quick")
     shown = re.findall(r'<(?:figure|div) id="([\w-]+)">', html)
-    assert shown and set(shown) == set(notebook.exhibits) - {"authors-ngrams"}
+    absent = {"authors-ngrams", "table-2"}  # no curve on this demo reaches 70%
+    assert set(notebook.exhibits) - absent == set(shown) - {"limits"} != set()
     for name in re.findall(r'<figure id="([\w-]+)">', html):
         assert all((kept / f"{name}.{kind}").stat().st_size > 5000 for kind in ("png", "pdf"))
 
@@ -153,7 +154,7 @@ def test_the_report_is_rebuilt_from_results_alone(out, tmp_path, monkeypatch):
     main(["report", "--preset", "quick", "--out", str(tmp_path)])
     assert snapshot(tmp_path / "data") == before
     drawn = list(tmp_path.glob("figures/*/[!.]*"))
-    assert len(drawn) == 25
+    assert len(drawn) == 23
     for file in drawn:
         assert file.read_bytes() == (out / file.relative_to(tmp_path)).read_bytes(), file.name
 
