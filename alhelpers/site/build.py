@@ -60,24 +60,28 @@ def build_site(
     """
     outputs.check(studies)
     first, site = studies[0], studies[0].out / "reports"
-    own = [task for study in studies for task in _own_pages(study)]
-    experiments = [t for study in studies if not study.stored for t in _experiments(study, extras)]
+    live = [study for study in studies if not study.stored]
+    replication = [task for study in live for task in _own_pages(study)]
+    drawn = [task for study in studies if study.stored for task in _own_pages(study)]
+    experiments = [task for study in live for task in _experiments(study, extras)]
     # Only a notebook that shows sentences needs more than stored results.
     shared = [
-        Task(first, n, f"{SHARED}/{n.name}", stored=n.name != "00-one-sentence")
-        for n in contents.shared()
+        Task(first, notebook, f"{SHARED}/{notebook.name}", notebook.name != "00-one-sentence")
+        for notebook in contents.shared()
     ]
-    early = [task for task in shared if experiments and task.notebook.name in _WITH_THE_VERDICTS]
-    with _Runner([*own, *early, *experiments, *shared], jobs, extras) as runner:
-        for study in studies:  # with no index, a report is known to be unfinished
+    early = [task for task in shared if live and task.notebook.name in _WITH_THE_VERDICTS]
+    with _Runner([*replication, *early, *experiments, *drawn, *shared], jobs, extras) as runner:
+        for study in live:  # with no index, a report is known to be unfinished
             outputs.remove_pages(site / study.name, contents.of_corpus(study).keys() - {"index"})
-        runner.run(own)
-        if experiments:
+        if live:
+            runner.run(replication)
             runner.run(early)
-            _publish(studies)
+            _publish(live)
             replicated()
-            runner.run(experiments)
+        runner.run([*experiments, *drawn])
         runner.run(shared)
+    for study in studies:
+        outputs.remove_pages(site / study.name, contents.of_corpus(study))
     outputs.remove_pages(site / SHARED, [task.notebook.name for task in shared])
     _publish(studies)
     return site
