@@ -13,13 +13,14 @@ from typing import NamedTuple
 import joblib
 
 from alhelpers.site import contents, outputs, rendering
-from alhelpers.site.contents import OVERVIEW, RESULTS, Notebook
+from alhelpers.site.contents import CHECKS, OVERVIEW, RESULTS, Notebook
 from alhelpers.site.execution import Kernel, execute, kernel, parameters_of
 from alhelpers.site.outputs import SHARED
 from alhelpers.site.progress import Progress
 from alhelpers.study.study import Study
 
 _WITH_THE_VERDICTS = (OVERVIEW, "06-corpora")  # the shared pages that belong to the replication
+_ONE_SENTENCE = "00-one-sentence"
 
 
 class Task(NamedTuple):
@@ -27,7 +28,8 @@ class Task(NamedTuple):
 
     study: Study
     notebook: Notebook
-    page: str = ""  # in the site, with no suffix. With none, only its experiment is run
+    page: str = ""  # in the site, with no suffix. With none, it only stores results
+    until: str = ""  # the tag of the cell before which it stops
     stored: bool = False  # whether it draws alone, even if the study computes
 
     @property
@@ -61,12 +63,14 @@ def build_site(
     outputs.check(studies)
     first, site = studies[0], studies[0].out / "reports"
     live = [study for study in studies if not study.stored]
-    replication = [task for study in live for task in _own_pages(study)]
+    whole = [task for study in live for task in _own_pages(study)]
+    replication = [task._replace(until=CHECKS) for task in whole]
+    checks = [task for task in whole if CHECKS in task.notebook.tags]
     drawn = [task for study in studies if study.stored for task in _own_pages(study)]
-    experiments = [task for study in live for task in _experiments(study, extras)]
+    experiments = checks + [task for study in live for task in _experiments(study, extras)]
     # Only a notebook that shows sentences needs more than stored results.
     shared = [
-        Task(first, notebook, f"{SHARED}/{notebook.name}", notebook.name != "00-one-sentence")
+        Task(first, notebook, f"{SHARED}/{notebook.name}", stored=notebook.name != _ONE_SENTENCE)
         for notebook in contents.shared()
     ]
     early = [task for task in shared if live and task.notebook.name in _WITH_THE_VERDICTS]
@@ -101,11 +105,11 @@ def _own_pages(study: Study) -> list[Task]:
 def _experiments(study: Study, extras: Mapping[str, str]) -> list[Task]:
     """Those of the shared notebooks that this study can have."""
     tasks, left_out = [], defaultdict(list)
-    for notebook in (notebook for notebook in contents.shared() if notebook.has_experiment):
+    for notebook in (notebook for notebook in contents.shared() if RESULTS in notebook.tags):
         if obstacle := notebook.obstacle(study, extras):
             left_out[obstacle].append(notebook.name)
         else:
-            tasks.append(Task(study, notebook))
+            tasks.append(Task(study, notebook, until=RESULTS))
     for obstacle, names in left_out.items():
         print(f"Not run on {study.name}, since {obstacle}: {', '.join(names)}", flush=True)
     return tasks
@@ -157,6 +161,6 @@ class _Runner(ExitStack):
             given |= {k: v for k, v in self._extras.items() if v and notebook.takes(k)}
         with tempfile.TemporaryDirectory() as scratch:
             executed = Path(scratch, notebook.path.name)
-            execute(notebook.path, executed, manager, "" if task.page else RESULTS, **given)
+            execute(notebook.path, executed, manager, task.until, **given)
             if task.page:
                 outputs.add_page(study.out, task.page, notebook, executed.read_bytes())

@@ -12,6 +12,7 @@ from alhelpers.support import paths
 
 OVERVIEW = "overview"
 RESULTS = "results"  # the tag of the cell at which a shared notebook turns to all corpora
+CHECKS = "checks"  # that from which a page checks our own choices, and need not delay a verdict
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Notebook:
 
     path: Path
     code: str
-    has_experiment: bool
+    tags: set[str]  # of its cells
     shared: bool
     needs: list[str]  # any of: trees, decisions, seconds, encoder, large
     seconds: dict[str, float]  # computing and drawing, on `spanish`
@@ -35,7 +36,7 @@ class Notebook:
         return cls(
             path,
             code="\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "code"),
-            has_experiment=any(RESULTS in cell["metadata"].get("tags", []) for cell in cells),
+            tags={tag for cell in cells for tag in cell["metadata"].get("tags", [])},
             shared=metadata.get("shared", False),
             needs=metadata.get("needs", []),
             seconds=metadata.get("seconds", {}),

@@ -91,7 +91,7 @@ def test_the_verdicts_come_before_our_own_experiments(out):
     said = (out / "said.txt").read_text()
     first, _, rest = said.partition("You can read")
     assert "05-claims" in first and not re.search(r"0[7-9]\S+ipynb", first)
-    assert "07-frugal.ipynb" in rest and not re.search(r"0[1-5]\S+ipynb", rest)
+    assert "07-frugal.ipynb" in rest and not re.search(r"0[134]\S+ipynb", rest)
     saving = results_in(out)["evidence"].query("claim == 5")["measured"].iloc[0]
     assert f"{saving:.1f}%" in first and f"{saving:.1f}%" in rest
 
