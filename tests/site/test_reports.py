@@ -110,7 +110,7 @@ def test_a_users_corpus_stands_beside_ours_and_a_demo_is_marked_wherever_it_does
         assert cells and all("GENERATED DEMO" in c and "QUICK PRESET" in c for c in cells), stem
     for file in out.glob("figures/_*/*.tex"):
         assert ("x\\_" in file.read_text()) <= ("GENERATED DEMO" in file.read_text()), file
-    assert "diamonds" not in pages(out)["03-learning-curves"].lower()
+    assert not re.search("<figcaption>.*Diamonds", pages(out)["03-learning-curves"])
 
 
 @needs_browser

@@ -71,7 +71,7 @@ def test_a_reader_goes_from_a_verdict_to_its_evidence_and_on(site):
         page.get_by_role("link", name="All corpora").click()
         page.locator('#verdicts a[href="../verbmobil/05-claims.html#claim-6"]').click()
         expect(page.locator("h3#claim-6")).to_be_in_viewport()
-        expect(page.locator("h3#claim-6 ~ div table").first).to_be_in_viewport()
+        expect(page.locator("div:has(> h3#claim-6) + div table").first).to_be_in_viewport()
         expect(page.locator("pre").first).to_be_hidden()
         page.get_by_text("Code", exact=True).first.click()
         expect(page.locator("pre").first).to_be_visible()
