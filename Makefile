@@ -8,10 +8,11 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS FILES PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER
+VARIABLES := CORPUS FILES PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED SOLVER RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
-SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED"
+SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED" --solver="$$SOLVER"
+NEEDED := $(READY) $(if $(SCHEDULER),$(READY)-cluster) $(if $(findstring .parquet,$(subst .PARQUET,.parquet,$(CORPUS))),$(READY)-parquet)
 
 .PHONY: another-python help announce encoder reproduce report verify parse corpus redwoods suggest train rank mem merge audit lab test quick lint bench docs
 .NOTPARALLEL:
@@ -24,32 +25,29 @@ $(READY): pyproject.toml requirements.lock $(if $(SAME),,another-python)
 	@$(PYTHON) -c 'import platform as p, sys; (p.system(), p.machine()) != ("Darwin", "x86_64") or sys.exit("error: the locked Numba has no build for an Intel Mac. Use Linux, or a Python for Apple silicon.")'
 	@echo "Building .venv from requirements.lock"
 	@$(if $(SAME),rm -f $@,$(PYTHON) -m venv --clear .venv)
-	@$(INSTALL) '.[cluster]'
+	@$(INSTALL) .
 	@touch $@
 
-$(DEV): $(READY)
-	@$(INSTALL) '.[dev]'
-	@touch $@
-
-.venv/.ready-encoder: $(READY)
-	@$(INSTALL) '.[encoder]'
+# One of the extras in pyproject.toml.
+.venv/.ready-%: $(READY)
+	@$(INSTALL) '.[$*]'
 	@touch $@
 
 encoder: .venv/.ready-encoder ## Install torch and transformers, and download the default encoder
-	@$(BIN)/python -c 'from alhelpers.encoder.pretrained import Encoder; Encoder.named("default").load()'
+	@$(BIN)/python -c 'from alworkbench.experts.encoder.pretrained import Encoder; Encoder.named("default").load()'
 
 announce:
 	@if [ -n "$$CORPUS" ]; then printf 'Corpus: %s\n' "$$CORPUS"; \
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
 	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=<dir>, or spanish or redwoods-2004, which are downloaded.'; fi
 
-reproduce: $(READY) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|table|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [ENCODER=default] [LARGE=dir] [OTHER=dir]
+reproduce: $(NEEDED) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|table|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [SOLVER=fast|plain] [ENCODER=default] [LARGE=dir] [OTHER=dir]
 	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
 
 report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS"
 
-verify: $(READY) ## Run a corpus from an empty cache, and compare with the committed tables [CORPUS=spanish|redwoods-2004] [FILES=dir] [JOBS=n]
+verify: $(NEEDED) ## Run a corpus from an empty cache, and compare with the committed tables [CORPUS=spanish|redwoods-2004] [FILES=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers verify --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --jobs="$$JOBS"
 
 redwoods: $(READY) ## Download Redwoods and build data/redwoods; needs ACE [ACE=file] [GRAMMAR=image] [TIMEOUT=seconds] [JOBS=n]
@@ -61,13 +59,13 @@ parse: $(READY) ## Parse into forests with ACE: CORPUS=sentences.txt|dir GRAMMAR
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(READY) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=name] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
+suggest: announce $(NEEDED) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=name] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-train: announce $(READY) ## Train a ranker and save it [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
+train: announce $(NEEDED) ## Train a ranker and save it [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
 	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-rank: announce $(READY) ## Rank parses or candidates [CORPUS=dir|table] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n]
+rank: announce $(NEEDED) ## Rank parses or candidates [CORPUS=dir|table] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n]
 	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
 mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=model.mem] [JOBS=n]
@@ -76,10 +74,10 @@ mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=
 merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb] [ACE=file] [JOBS=n]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM" --ace="$$ACE" --jobs="$$JOBS"
 
-audit: announce $(READY) ## List the likeliest annotation errors [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
+audit: announce $(NEEDED) ## List the likeliest annotation errors [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
 	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-lab: $(READY) ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default] [ACE=file]
+lab: $(READY)-lab $(READY)-cluster $(READY)-parquet ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default] [ACE=file]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
 
 test: $(DEV) ## Run the tests
@@ -88,10 +86,11 @@ test: $(DEV) ## Run the tests
 quick: $(DEV) ## Run the quick tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
-lint: $(DEV) ## Run ruff and mypy
+lint: $(DEV) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: announce $(READY) ## Time the fast refit beside the plain one [CORPUS=dir]
 	@$(BIN)/python benchmarks/refit.py --corpus="$$CORPUS"

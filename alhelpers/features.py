@@ -14,12 +14,11 @@ import numpy as np
 from delphin import tsdb
 from scipy import sparse
 
-from alhelpers.corpus.dependencies import Graph, dependencies
-from alhelpers.corpus.parses import MRSS, Parse
-from alhelpers.corpus.profile import unescape
-from alhelpers.corpus.semantics import Semantics, read_semantics
-from alhelpers.corpus.trees import Tree
 from alhelpers.models import Counts
+from alhelpers.parses.dependencies import Graph, dependencies
+from alhelpers.parses.parse import MRSS, Parse, unescape
+from alhelpers.parses.semantics import Semantics, read_semantics
+from alhelpers.parses.trees import Tree
 
 FeatureSet = Callable[[Parse], Iterable[str] | Mapping[str, float]]  # a mapping gives values
 remembered = lru_cache(2**15)  # the same few local structures recur throughout a corpus

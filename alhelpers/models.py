@@ -3,6 +3,11 @@
 Many sentences are handled at once. An array with a value for each parse holds the sentences end to
 end, and `parses` says how many each sentence has. `gold` has the place of each one's preferred
 parse, or a tuple of places where several are right.
+
+All here is the plain form. The fast path takes over at one place: an `Ensemble` asks each `Matrix`
+for its `log_linear` model. `Counts` answers with `LogLinear`. A corpus's matrices are packed, and
+answer with the dual solver in `packed/`, which reaches the same optimum a hundred times as fast.
+`Study(solver="plain")` runs a whole study on this file alone.
 """
 
 import copy
@@ -17,10 +22,11 @@ import numpy as np
 from numpy import ndarray
 from scipy import optimize, sparse
 
-from alhelpers.support.arithmetic import exps, logs, one_thread
-from alhelpers.support.arrays import places_in, read_only, stretches
-from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.gold import as_gold, is_right, teaches
+from alhelpers.errors import AlhelpersError
+from alhelpers.numerics.ambiguity import Ambiguities
+from alhelpers.numerics.arithmetic import exps, logs, one_thread
+from alhelpers.numerics.arrays import places_in, read_only, stretches
+from alhelpers.numerics.gold import as_gold, is_right, teaches
 
 VARIANCE = 1.0  # of the prior. The paper names none
 TOLERANCE = 1e-3  # a fit ends within this share of the least loss
@@ -148,8 +154,8 @@ def loss(
 
 def _normalise(scores: ndarray, parses: ndarray) -> tuple[float, ndarray]:
     """Σ_s log Z(s), and each parse's probability."""
-    guess = Distribution.of_scores(scores, parses)
-    return float(np.sum(guess.max(scores) - guess.max(guess.log_p))), guess.p
+    belief = Distribution.of_scores(scores, parses)
+    return float(np.sum(belief.max(scores) - belief.max(belief.log_p))), belief.p
 
 
 def minimise(
@@ -209,26 +215,73 @@ class LogLinear:
         self.weights = minimise(objective, self.weights, variance, self.tolerance)
         return self
 
-    def predict(self, sentences: ndarray, matrix: Any) -> Distribution:
+    def predict(self, sentences: ndarray, matrix: Any = None) -> Distribution:
         """On rows of its own matrix, or of another with the same columns."""
-        scores = matrix.counts(sentences) @ self.weights
-        return Distribution.of_scores(scores, matrix.parses(sentences))
+        return (self.matrix if matrix is None else matrix).predict(sentences, self.weights)
 
 
-@dataclass(frozen=True, eq=False)
+# Feature matrices
+
+
+class Matrix(Protocol):
+    """One feature set on some sentences, which are its rows. `Counts` says what each answer is.
+
+    Lists, tables and forests differ only behind this, and behind `Belief`.
+    """
+
+    @property
+    def weight(self) -> float: ...
+    @property
+    def earns_weight(self) -> bool: ...
+    @property
+    def votes(self) -> bool: ...
+    @property
+    def size(self) -> ndarray: ...
+    @property
+    def rows(self) -> ndarray: ...
+    @property
+    def arrays(self) -> Sequence[ndarray]: ...
+    def parses(self, sentences: ndarray) -> ndarray: ...
+    def take(self, sentences: ndarray) -> Self: ...
+    def log_linear(self, variance: float) -> Any: ...
+    def ambiguities(self) -> Any: ...
+
+
+Model = Callable[[Any], Any]  # of a matrix, makes what can `learn` and `predict`, as `LogLinear`
+
+
 class Counts:
-    """The plainest feature matrix. Those that stand in for it answer to the same names."""
+    """The plain `Matrix`: a SciPy matrix of `values`, with a row for each parse.
 
-    values: sparse.csr_array  # (parses, features)
-    lengths: ndarray  # how many parses each sentence has
-    names: list[str]  # of the features
+    `lengths` says how many parses each sentence has, and `names` what the columns are.
+    """
+
     weight = 1.0  # of its expert, in the product
+    earns_weight = False  # whether that is fitted, and not given
     votes = True  # whether its expert sits on the committee
+
+    def __init__(self, values: Any, lengths: Sequence[int] | ndarray, names: Sequence[str] = ()):
+        self.values, self.lengths = sparse.csr_array(values, dtype=float), np.asarray(lengths)
+        self.names = names
+        if self.lengths.sum() != self.values.shape[0] or (self.lengths < 1).any():
+            raise AlhelpersError(
+                f"The matrix has {self.values.shape[0]} rows, and the lengths add up to "
+                f"{self.lengths.sum()}. Give each sentence's number of parses, from 1."
+            )
 
     @property
     def size(self) -> ndarray:
         """How many features each column stands for."""
-        return np.ones(len(self.names))
+        return np.ones(self.values.shape[1])
+
+    @property
+    def rows(self) -> ndarray:
+        return np.arange(len(self.lengths))
+
+    @property
+    def arrays(self) -> Sequence[ndarray]:
+        """All that tells it from another."""
+        return self.values.data, self.values.indices, self.values.indptr, self.lengths
 
     def parses(self, sentences: ndarray) -> ndarray:
         return self.lengths[sentences]
@@ -236,15 +289,18 @@ class Counts:
     def counts(self, sentences: ndarray) -> sparse.csr_array:
         return self.values[stretches(self.lengths, sentences)]
 
+    def predict(self, sentences: ndarray, weights: ndarray) -> Distribution:
+        return Distribution.of_scores(self.counts(sentences) @ weights, self.parses(sentences))
+
     def take(self, sentences: ndarray) -> "Counts":
         return Counts(self.counts(sentences), self.parses(sentences), self.names)
 
     def log_linear(self, variance: float) -> LogLinear:
         return LogLinear(self, variance)
 
-
-Matrix = Any  # `Counts`, or one that stands in for it
-Model = Callable[[Matrix], Any]  # makes something that can `learn` and `predict`, as `LogLinear`
+    def ambiguities(self) -> Ambiguities:
+        """How its features vary among the likely parses, which our own methods ask."""
+        return Ambiguities(self.values, self.lengths)
 
 
 # The ensemble
@@ -346,4 +402,5 @@ class EnsembleView:
 
 
 # Ours, and no part of the paper. It is offered here, where one would look for a model.
-__getattr__ = lazy_loader.attach("alhelpers.beyond", submod_attrs={"perceptron": ["Perceptron"]})[0]
+_OURS = {"perceptron": ["Perceptron"]}
+__getattr__ = lazy_loader.attach("alhelpers.methods", submod_attrs=_OURS)[0]

@@ -13,10 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
+from alhelpers.errors import AlhelpersError, name_of
 from alhelpers.models import EnsembleView
-from alhelpers.support import parts
-from alhelpers.support.arithmetic import logs
-from alhelpers.support.errors import AlhelpersError
+from alhelpers.numerics.arithmetic import logs
 
 VISIBLE = ["text", "length", "parses"]
 
@@ -64,7 +63,7 @@ def choose(method: Method, pool: Pool) -> tuple[ndarray, ndarray]:
     scores = np.asarray(method(pool), dtype=float)
     if scores.shape != candidates.shape or np.isnan(scores).any():
         raise AlhelpersError(
-            f"The method {parts.name_of(method)} returned scores of shape {scores.shape}, "
+            f"The method {name_of(method)} returned scores of shape {scores.shape}, "
             f"{np.isnan(scores).sum()} of them NaN. Return one number for each of the "
             f"{len(candidates)} candidates."
         )
@@ -72,9 +71,22 @@ def choose(method: Method, pool: Pool) -> tuple[ndarray, ndarray]:
     return candidates[best], scores[best]
 
 
-def whole_pool(method: Method) -> Method:
-    """The same method, shown the whole pool each round, and not a random subset (section 5)."""
-    return parts.mark(method, whole_pool=True)
+@dataclass(frozen=True)
+class WholePool:
+    """A method that is shown the whole pool each round, and not a random subset (section 5)."""
+
+    method: Method
+    whole_pool = True
+
+    def __call__(self, pool: Pool) -> ndarray:
+        return self.method(pool)
+
+    @property
+    def name(self) -> str:
+        return name_of(self.method)
+
+
+whole_pool = WholePool  # as a decorator
 
 
 # Methods that ask the models
@@ -169,4 +181,4 @@ def methods_of(expert: str) -> dict[str, Method]:
 
 # Ours, and no part of the paper. They are offered here, where one would look for a method.
 _OURS = {"benefit": ["frugal", "thrift"], "guard": ["guarded"], "sampling": ["soft"]}
-__getattr__ = lazy_loader.attach("alhelpers.beyond", submod_attrs=_OURS)[0]
+__getattr__ = lazy_loader.attach("alhelpers.methods", submod_attrs=_OURS)[0]

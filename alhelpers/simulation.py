@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
+from alhelpers.errors import AlhelpersError
 from alhelpers.models import VARIANCE, Ensemble, EnsembleView, Matrix, Model
 from alhelpers.selection import VISIBLE, Method, Pool, choose
-from alhelpers.support.errors import AlhelpersError
 
 FOLDS = 10
 _DENSE, _SPARSE = 2001, 100  # past the paper's stop, the test fold is scored every 100 sentences
@@ -83,6 +83,18 @@ class Dataset:
     def cost(self) -> ndarray:
         return self.sentences["cost"].to_numpy()
 
+    def check(self) -> None:
+        if lacking := {*VISIBLE, "cost", "gold"} - set(self.sentences):
+            raise AlhelpersError(f"The sentences lack the column {min(lacking)!r}. Add it.")
+        for name, matrix in self.matrices.items():
+            if not np.array_equal(
+                matrix.parses(matrix.rows), self.sentences["parses"].astype(float)
+            ):
+                raise AlhelpersError(
+                    f"The lengths of the matrix {name!r} are not the sentences' `parses`. Give the "
+                    "same sentences, in the same order."
+                )
+
     def take(self, rows: ndarray) -> Self:
         matrices = {name: matrix.take(rows) for name, matrix in self.matrices.items()}
         sentences = self.sentences.iloc[rows].reset_index(drop=True)
@@ -126,6 +138,7 @@ class Run:
     """Where a run stands. Each of its steps is one line of `simulate`."""
 
     def __init__(self, data: Dataset, fold: int, protocol: Protocol):
+        data.check()
         self.protocol = protocol
         self.train, self.test = data.split(fold, protocol.seed)
         self.ensemble = self.train.ensemble(protocol)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from alhelpers import Treebank, audit, read_treebank
-from alhelpers.corpus import saves, writing
+from alworkbench.corpus import saves, writing
 
 SHARE = 0.05
 

@@ -7,16 +7,16 @@ import pandas as pd
 
 from alhelpers import audit, read_treebank
 from alhelpers.simulation import FOLDS
-from alhelpers.study.accuracy import held_out
-from alhelpers.study.experts import features_of
-from alhelpers.study.recipe import Recipe
-from alhelpers.study.runs import run_all
+from alworkbench.experts.cross_validation import held_out
+from alworkbench.experts.extraction import features_of
+from alworkbench.experts.settings import ExpertSettings
+from alworkbench.experts.tasks import run_all
 
 
 def measure(path: str) -> tuple:
     treebank = read_treebank(path).uncapped
     usable = treebank.annotated("judge")
-    data = Recipe().dataset(usable, features_of(treebank, usable).matrices)
+    data = ExpertSettings().dataset(usable, features_of(treebank, usable).matrices)
     stated, right = [], []
     for fold in run_all(held_out, data, [(fold,) for fold in range(FOLDS)], -1):
         for row, judged in fold.items():

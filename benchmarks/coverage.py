@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 
 from alhelpers import Study
-from alhelpers.site import corpora
-from alhelpers.study import statistics
-from alhelpers.study.savings import named_curves
+from alworkbench.report import corpora
+from alworkbench.study import statistics
+from alworkbench.study.savings import comparable_curves
 
 ROOT = Path(__file__).parent.parent
 POINTS = 60
@@ -69,7 +69,7 @@ def rows(name: str, trials: int) -> Iterator[tuple]:
         pair = "us-product", "rand-product"
         covered = saving_coverage(results["curves"], study.full_accuracy, pair, folds, trials)
         yield name, "us-product's saving", folds, covered
-    both = statistics.on_unseen(named_curves(results))
+    both = statistics.on_unseen(comparable_curves(results))
     full = results["accuracy"].query("model == 'product'")["accuracy_unseen"]
     pair = "thrift", "lbp-product"
     yield name, "thrift's saving", 10, saving_coverage(both, full, pair, 10, trials)

@@ -16,12 +16,12 @@ from scipy.sparse.linalg import aslinearoperator
 from threadpoolctl import threadpool_limits
 
 from alhelpers import Study, selection
-from alhelpers.encoder.expert import VARIANCE, Contextual
-from alhelpers.encoder.matrices import EXPERT, Encoded
 from alhelpers.models import TOLERANCE
 from alhelpers.packed.layout import part, unpack
 from alhelpers.simulation import Protocol
-from alhelpers.study.runs import run_once
+from alworkbench.experts.encoder.expert import VARIANCE, Contextual
+from alworkbench.experts.encoder.matrices import EXPERT, Encoded
+from alworkbench.study.runs import run_once
 
 
 def plain_objective(known: Encoded, vectors: np.ndarray, gold: np.ndarray) -> tuple:

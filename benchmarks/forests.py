@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from alhelpers import read_treebank
-from alhelpers.corpus.forests import ROOT, RULE, Edge, Forest, stream_forests
-from alhelpers.forests import inference
-from alhelpers.forests.hypergraph import Hypergraph
-from alhelpers.forests.unfolding import unfold
-from alhelpers.packed.extraction import without_collection
+from alworkbench.corpus.forests import ROOT, RULE, Edge, Forest, stream_forests
+from alworkbench.experts.forests import inference
+from alworkbench.experts.forests.hypergraph import Hypergraph
+from alworkbench.experts.forests.unfolding import unfold
+from alworkbench.experts.lists import without_collection
 
 
 def repeated(forest: Forest, times: int) -> dict[int, Edge]:

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers import Annotator, Study
-from alhelpers.corpus import writing
-from alhelpers.corpus.base import USABLE
-from alhelpers.desk.panel import Panel
+from alworkbench.corpus import writing
+from alworkbench.corpus.base import USABLE
+from alworkbench.treebanker.panel import Panel
 
 
 def partly_annotated(study: Study, sentences: int, path: Path) -> Path:

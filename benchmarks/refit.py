@@ -13,13 +13,13 @@ import plain
 from threadpoolctl import threadpool_limits
 
 from alhelpers import AlhelpersError, Study
-from alhelpers.forests.lexical import VIEWS
 from alhelpers.models import TOLERANCE
 from alhelpers.packed.dual import DualLogLinear
 from alhelpers.packed.patterns import count_features
 from alhelpers.selection import METHODS
 from alhelpers.simulation import Protocol
-from alhelpers.study.runs import run_once
+from alworkbench.experts.lexical import FEATURE_SETS
+from alworkbench.study.runs import run_once
 
 
 def measure(study: Study, sentences: int, points: int) -> pd.DataFrame:
@@ -30,7 +30,7 @@ def measure(study: Study, sentences: int, points: int) -> pd.DataFrame:
     timed = set(np.linspace(0, len(batches) - 1, points + 1).round().astype(int)[1:])
     usable = study.treebank.having("usable")
     results = study.treebank.results(usable.iloc[np.sort(order)])
-    counts = {label: count_features(parses, VIEWS)[0] for label, parses in results}
+    counts = {label: count_features(parses, FEATURE_SETS)[0] for label, parses in results}
     rows = []
     for name, matrix in data.matrices.items():
         fast, seconds, reached = DualLogLinear(matrix), {}, {}

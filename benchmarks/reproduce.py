@@ -18,7 +18,7 @@ from pathlib import Path
 import pandas as pd
 from watching import watch
 
-from alhelpers.corpus.demo import write_demo
+from alworkbench.corpus.demo import write_demo
 
 
 def processor_seconds() -> float:

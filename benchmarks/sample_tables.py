@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from alhelpers.corpus import tadm
+from alworkbench.corpus import tadm
 
 WRITERS = ["6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification"]
 NUMBER = re.compile(r"\d+(?:\.\d+)?")

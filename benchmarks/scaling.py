@@ -18,12 +18,12 @@ from joblib.externals.loky import get_reusable_executor
 from watching import watch
 
 from alhelpers import read_treebank
-from alhelpers.corpus import writing
-from alhelpers.corpus.demo import write_demo
-from alhelpers.corpus.downloads import default_corpus
 from alhelpers.packed.dual import DualLogLinear
-from alhelpers.study.experts import features_of
-from alhelpers.study.recipe import Recipe
+from alworkbench.corpus import writing
+from alworkbench.corpus.demo import write_demo
+from alworkbench.corpus.downloads import default_corpus
+from alworkbench.experts.extraction import features_of
+from alworkbench.experts.settings import ExpertSettings
 
 
 def measure(corpus: Path, cache: Path) -> dict[str, float]:
@@ -32,7 +32,7 @@ def measure(corpus: Path, cache: Path) -> dict[str, float]:
     treebank, row["read_s"], row["read_gb"] = watch(lambda: read_treebank(corpus))
     features, row["extract_s"], row["extract_gb"] = watch(lambda: features_of(treebank))
     _, row["cached_s"], _ = watch(lambda: features_of(treebank))
-    data = Recipe().dataset(treebank.annotated("fit"), features.matrices)
+    data = ExpertSettings().dataset(treebank.annotated("fit"), features.matrices)
     matrix, rows = data.matrices["config"], np.arange(len(data))
     DualLogLinear(matrix).learn(rows[:2], data.gold[:2])  # loads the compiled kernels
     _, row["fit_s"], row["fit_gb"] = watch(lambda: DualLogLinear(matrix).learn(rows, data.gold))

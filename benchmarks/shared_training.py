@@ -12,9 +12,10 @@ import pandas as pd
 
 from alhelpers import Study, selection
 from alhelpers.simulation import FOLDS, Dataset, Protocol
-from alhelpers.study import statistics
-from alhelpers.study.accuracy import score_fold
-from alhelpers.study.runs import run_all, run_once
+from alworkbench.experts.cross_validation import score_fold
+from alworkbench.experts.tasks import run_all
+from alworkbench.study import statistics
+from alworkbench.study.runs import run_once
 
 PARTS, BUDGET = 10, 600
 

@@ -15,9 +15,9 @@ import sample_tables
 
 from alhelpers import Study
 from alhelpers.models import Distribution
+from alhelpers.numerics.gold import grades_of
 from alhelpers.simulation import FOLDS, Dataset, Protocol
-from alhelpers.study import statistics
-from alhelpers.support.gold import grades_of
+from alworkbench.study import statistics
 
 METHODS = ["soft", "thrift", "us-product"]
 LABELLED = 400  # items, up to which curves are compared

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from alhelpers import Study, read_treebank
-from alhelpers.corpus import writing
-from alhelpers.corpus.profile import Profile
+from alworkbench.corpus import writing
+from alworkbench.corpus.profile import Profile
 
 
 def bare_results(profile: Profile) -> Iterator[list[str]]:

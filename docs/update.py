@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from alhelpers.site import corpora, limits, summary, tables, words
+from alworkbench.report import corpora, limits, summary, tables, words
 
 ROOT = Path(__file__).parent.parent
 CORPORA = corpora.committed()

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from alhelpers import Study
-from alhelpers.corpus.demo import write_demo
+from alworkbench.corpus.demo import write_demo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 SLOWEST = [
     *("test_reports", "test_site", "test_lab", "test_determinism", "test_expert", "test_encoder"),
     *("test_round_trips", "test_runs", "test_own_parts", "test_large_forests", "test_recovery"),
-    *("test_wheel", "test_real_ace"),
+    *("test_wheel", "test_real_ace", "test_contract", "test_installation"),
 ]
 
 
@@ -91,8 +91,13 @@ def serve():
     """Serves a folder on the loopback address, and notes each request. Gives the URL."""
     with ExitStack() as stack:
 
-        def start(folder, requests):
+        def start(folder, requests, busy=()):
+            refusals = list(busy)
+
             class Handler(SimpleHTTPRequestHandler):
+                def do_GET(self):
+                    return self.send_error(refusals.pop()) if refusals else super().do_GET()
+
                 def log_request(self, *_):
                     requests.append(self.path)
 

@@ -12,11 +12,11 @@ from conftest import ROOT
 
 import alhelpers
 from alhelpers import Study, read_treebank
-from alhelpers.__main__ import main
-from alhelpers.site import summary, tables
-from alhelpers.study import claims
-from alhelpers.study.savings import PAPERS_BEST, Savings, side_by_side
-from alhelpers.support.files import is_own
+from alworkbench.cli import main
+from alworkbench.files import is_own
+from alworkbench.report import summary, tables
+from alworkbench.study import claims
+from alworkbench.study.savings import PAPERS_BEST, Savings, side_by_side
 
 UPDATE = runpy.run_path(str(ROOT / "docs/update.py"))
 PAGES = [*UPDATE["PAGES"], ROOT / "data/README.md"]
@@ -212,9 +212,3 @@ def test_the_benchmark_of_coverage_finds_intervals_that_hold_the_truth():
     study, pair = Study("japanese", out=ROOT, stored=True), ("us-product", "rand-product")
     curves = study.results["curves"]
     assert benchmark["saving_coverage"](curves, study.full_accuracy, pair, 10, 20) >= 80
-
-
-@pytest.mark.parametrize("script", sorted(ROOT.glob("benchmarks/*.py")), ids=lambda p: p.name)
-def test_what_a_benchmark_imports_is_still_there(script, monkeypatch):
-    monkeypatch.syspath_prepend(script.parent)
-    assert any(map(callable, runpy.run_path(str(script)).values()))

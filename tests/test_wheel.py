@@ -23,10 +23,10 @@ def test_the_wheel_holds_the_notebooks_and_the_results(tmp_path):
     found = run("-c", "import alhelpers as a; print(a.Study(stored=True).results.folder)")
     assert found.stdout.startswith(str(tmp_path / "site")), found.stderr
     script = (
-        "import alhelpers.site.outputs as o; print(all(f.exists() for f in o.manual().values()))"
+        "from alworkbench.report.outputs import *; print(all(map(Path.exists, manual().values())))"
     )
     assert run("-c", script).stdout == "True\n"
-    assert (tmp_path / "site/alhelpers/bundled/benchmarks/results/tables.csv").is_file()
+    assert (tmp_path / "site/alworkbench/bundled/benchmarks/results/tables.csv").is_file()
     assert run("-m", "alhelpers", "notebooks").returncode == 0
     copied, ours = ({f.name for f in root.glob("notebooks/*.ipynb")} for root in (tmp_path, ROOT))
     assert copied == ours

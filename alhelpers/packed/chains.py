@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from alhelpers.numerics.arrays import places_in
 from alhelpers.packed import packing
 from alhelpers.packed.layout import EDGE, GROUP, PARSE, PATTERN, TERM
 from alhelpers.packed.matrix import Packed
 from alhelpers.packed.scaled import Scaled
-from alhelpers.support.arrays import places_in
 
 
 def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Scaled, np.ndarray]:
@@ -76,7 +76,7 @@ def is_chain(matrix: Packed) -> bool:
 def union(matrices: Sequence[Packed]) -> Packed:
     """The matrices side by side."""
     united = (_joined if all(map(is_chain, matrices)) else packing.union)(matrices)
-    return Scaled(*united) if any(isinstance(matrix, Scaled) for matrix in matrices) else united
+    return Scaled(*united) if any(matrix.earns_weight for matrix in matrices) else united
 
 
 def _joined(matrices: Sequence[Packed]) -> Packed:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse.linalg import LinearOperator
 
+from alhelpers.errors import AlhelpersError
 from alhelpers.models import TOLERANCE, VARIANCE, Distribution, LogLinear, loss, minimise
+from alhelpers.numerics.gold import as_gold, is_right, teaches
 from alhelpers.packed import kernels
 from alhelpers.packed.layout import MEMBER, PARSE, TERM, Layout, member_patterns
-from alhelpers.support.errors import AlhelpersError
-from alhelpers.support.gold import as_gold, is_right, teaches
 
 # A few sentences, mostly repeats with clashing annotations, hold most of the duality gap. So a
 # fit sweeps these shares of the sentences, those with the most gap for the work, before it

@@ -8,7 +8,6 @@ every processor: no `fastmath`, sums in a written order, and our own `exp` and `
 """
 
 from collections.abc import Callable
-from functools import wraps
 from typing import Any, NamedTuple
 
 import numba
@@ -17,8 +16,8 @@ from llvmlite import ir
 from numba.extending import intrinsic, overload
 from numpy import ndarray
 
+from alhelpers.numerics.arithmetic import TINY, exp, kernel, log
 from alhelpers.packed.layout import EDGE, GROUP, MEMBER, PARSE, PATTERN, TERM, Layout
-from alhelpers.support.arithmetic import TINY, exp, kernel, log
 
 # A step of a kernel allocates nothing, so it can do without Numba's costly reference counts.
 _BARE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
@@ -115,17 +114,22 @@ def _count(m: Layout, s: int, kind: int) -> int:
 
 @intrinsic
 def _prefetch(typing_context: Any, array: Any, byte: Any) -> tuple:
-    """Ask the processor for the cache line at this offset. No address is an error."""
+    """C's `__builtin_prefetch(array + byte)`, which Numba lacks. No address is an error.
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    An intrinsic returns its signature, and a function that writes its LLVM instructions.
+    """
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        (array_type, _), (array_value, offset) = signature.args, arguments
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        address = builder.gep(builder.bitcast(data, pointer), [arguments[1]])
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(hint, [address, flag(0), flag(2), flag(1)])  # to read, soon, as data
+        start = context.make_array(array_type)(context, builder, array_value).data
+        address = builder.gep(builder.bitcast(start, pointer), [offset])
+        function_type = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], function_type)
+        to_read, soon, as_data = flag(0), flag(2), flag(1)
+        builder.call(prefetch, [address, to_read, soon, as_data])
 
-    return numba.void(array, numba.int64), generate
+    return numba.void(array, numba.int64), write
 
 
 @step
@@ -153,29 +157,26 @@ def _look_ahead(m: Layout, s: int, alpha: ndarray) -> None:
     _fetch(m.mass, m.starts[s, PATTERN], m.starts[s + 1, PATTERN])
 
 
-def _or_dense(dense: Callable) -> Callable[[Callable], Callable]:
-    """A step whose place `dense` takes if its weights are `Dense`.
+def _by_weights(for_array: Callable, for_dense: Callable) -> Callable:
+    """One step in two versions. Numba compiles in that which suits the type of its `weights`.
 
-    An encoder's vectors differ between processors anyway, so that one may sum in any order.
+    An encoder's vectors differ between processors anyway, so the dense one may sum in any order.
     """
 
-    def register(plain: Callable) -> Callable:
-        @wraps(plain)
-        def either(*_: Any) -> None:
-            raise NotImplementedError("Only a kernel can call this.")
+    def either(m: Layout, s: int, weights: Weights, w: Any) -> None:
+        raise NotImplementedError("Only a kernel can call this.")
 
-        def offer(version: Callable, kind: type, **options: Any) -> None:
-            chooser = wraps(plain)(
-                lambda m, s, weights, *_: version if isinstance(weights, kind) else None
-            )
-            given: Any = {"error_model": "numpy", **_BARE, **options}
-            overload(either, given, strict=False)(chooser)
+    options: Any = {"error_model": "numpy", **_BARE}
 
-        offer(plain, numba.types.Array)
-        offer(dense, numba.types.NamedTuple, fastmath=True)
-        return either
+    @overload(either, options, strict=False)
+    def if_array(m: Any, s: Any, weights: Any, w: Any) -> Callable | None:
+        return for_array if isinstance(weights, numba.types.Array) else None
 
-    return register
+    @overload(either, options | {"fastmath": True}, strict=False)
+    def if_dense(m: Any, s: Any, weights: Any, w: Any) -> Callable | None:
+        return for_dense if isinstance(weights, numba.types.NamedTuple) else None
+
+    return either
 
 
 def _gather_dense(m: Layout, s: int, weights: Dense, patterns: ndarray) -> None:
@@ -210,8 +211,7 @@ def _curvature_dense(m: Layout, s: int, weights: Dense, w: Scratch) -> float:
     return float(squares)
 
 
-@_or_dense(_curvature_dense)
-def _curvature(m: Layout, s: int, weights: Weights, w: Scratch) -> float:
+def _curvature_array(m: Layout, s: int, weights: Weights, w: Scratch) -> float:
     """The squared length of what `_scatter` would add for `w.patterns`."""
     width = _count(m, s, PATTERN)
     for c in range(width):
@@ -219,8 +219,7 @@ def _curvature(m: Layout, s: int, weights: Weights, w: Scratch) -> float:
     return _dot(width, m.mass[m.starts[s, PATTERN] :], w.squares)
 
 
-@_or_dense(_gather_dense)
-def _gather(m: Layout, s: int, weights: Weights, patterns: ndarray) -> None:
+def _gather_array(m: Layout, s: int, weights: Weights, patterns: ndarray) -> None:
     """Columns to patterns."""
     for c in range(_count(m, s, PATTERN)):
         patterns[c] = 0.0
@@ -267,11 +266,15 @@ def _collect(m: Layout, s: int, parses: ndarray, edges: ndarray, patterns: ndarr
             patterns[m.term_pattern[g, j]] += m.term_count[g, j] * total
 
 
-@_or_dense(_scatter_dense)
-def _scatter(m: Layout, s: int, weights: Weights, patterns: ndarray) -> None:
+def _scatter_array(m: Layout, s: int, weights: Weights, patterns: ndarray) -> None:
     """The transpose of `_gather`, times each column's size."""
     for k in range(*_range(m, s, MEMBER)):
         weights[m.column[k]] += m.size[m.column[k]] * patterns[m.member_of[k]]
+
+
+_gather = _by_weights(_gather_array, _gather_dense)
+_scatter = _by_weights(_scatter_array, _scatter_dense)
+_curvature = _by_weights(_curvature_array, _curvature_dense)
 
 
 @step

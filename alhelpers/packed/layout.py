@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from alhelpers.support.arithmetic import kernel
-from alhelpers.support.arrays import read_only
+from alhelpers.numerics.arithmetic import kernel
+from alhelpers.numerics.arrays import read_only
 
 PARSE, MEMBER, TERM, PATTERN, EDGE = range(5)
 GROUP = 4  # terms come in groups that share an edge, filled up with counts of zero

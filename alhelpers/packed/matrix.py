@@ -1,14 +1,22 @@
-"""The packed matrix as the models see it. It stands in for `models.Counts`."""
+"""The packed matrix as the models see it. It is the fast form of `models.Counts`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from alhelpers.packed.dual import DualLogLinear
+from alhelpers.models import Distribution, Model
+from alhelpers.packed import dual
+from alhelpers.packed.ambiguity import PackedAmbiguities
 from alhelpers.packed.layout import Layout, part, unpack
 
 
 class Packed(Layout):
     __slots__ = ()
+    earns_weight, lists_parses = False, True
 
     @property
     def votes(self) -> bool:
@@ -18,8 +26,25 @@ class Packed(Layout):
     def weight(self) -> float:
         return float(self.votes)
 
-    def log_linear(self, variance: float) -> DualLogLinear:
-        return DualLogLinear(self, variance)
+    @property
+    def arrays(self) -> Sequence[np.ndarray]:
+        return self
+
+    def log_linear(self, variance: float) -> dual.DualLogLinear:
+        return dual.DualLogLinear(self, variance)
+
+    def with_weights(self, weights: np.ndarray) -> Model:
+        return partial(Fixed, weights=weights)
+
+    def predict(self, sentences: np.ndarray, weights: Any) -> Distribution:
+        return dual.predict(self, sentences, weights)
+
+    def ambiguities(self) -> PackedAmbiguities:
+        return PackedAmbiguities(self)
+
+    def uses(self) -> np.ndarray:
+        """In how many sentences each column varies."""
+        return np.bincount(self.column, minlength=len(self.size))
 
     def counts(self, sentences: np.ndarray) -> sparse.csr_array:
         """These sentences' parses, end to end, as a plain (parses, columns) matrix.
@@ -35,3 +60,17 @@ class Packed(Layout):
             cells = block.data.astype(float), part(self, "column", s)[block.indices], block.indptr
             blocks.append(sparse.csr_array(cells, (len(patterns), len(self.size))))
         return sparse.vstack(blocks, format="csr")
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """An expert that keeps its weights, whatever it is taught."""
+
+    matrix: Any
+    weights: Any
+
+    def learn(self, sentences: np.ndarray, gold: np.ndarray) -> None:
+        pass
+
+    def predict(self, sentences: np.ndarray, matrix: Any) -> Distribution:
+        return matrix.predict(sentences, self.weights)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-import numba
 import numpy as np
 
+from alhelpers.numerics.arithmetic import kernel
 from alhelpers.packed.layout import EDGE, GROUP, PARSE, PARTS, PATTERN, part, unpack
 from alhelpers.packed.matrix import Packed
 
@@ -122,7 +122,7 @@ def _terms(edges: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-@numba.njit(cache=True)
+@kernel
 def _spanning_tree(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Prim's algorithm under Hamming distance. The first parse is its own parent."""
     n, width = counts.shape

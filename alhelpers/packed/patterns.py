@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alhelpers.corpus.parses import Parse, Result
+from alhelpers.errors import AlhelpersError
 from alhelpers.features import FeatureSet
-from alhelpers.support.errors import AlhelpersError
+from alhelpers.parses.parse import Parse, Result
 
 
 class Patterns(NamedTuple):

@@ -8,10 +8,11 @@ import numpy as np
 from numpy import ndarray
 
 from alhelpers.models import Distribution, loss
+from alhelpers.numerics.gold import grades_of, is_right
+from alhelpers.packed.ambiguity import PackedAmbiguities
 from alhelpers.packed.dual import DualLogLinear
 from alhelpers.packed.layout import GROUP, PATTERN, TERM, Layout, member_patterns
 from alhelpers.packed.matrix import Packed
-from alhelpers.support.gold import grades_of, is_right
 
 COUNTED = 20  # steps, at most, over which a count ranges within an item
 TOLERANCE = 1e-4
@@ -20,6 +21,7 @@ _ROUNDING = 1e-5  # of a step
 
 class Scaled(Packed):
     __slots__ = ()
+    earns_weight = True
 
     def units(self) -> ndarray:
         """A count's is the step in which it goes, and any other's its mean range within an item.
@@ -39,6 +41,9 @@ class Scaled(Packed):
 
     def log_linear(self, variance: float) -> "ScaledLogLinear":
         return ScaledLogLinear(self, variance)
+
+    def ambiguities(self) -> PackedAmbiguities:
+        return PackedAmbiguities(self, has_units=True)
 
 
 def _common_step(owner: ndarray, values: ndarray, finest: ndarray) -> ndarray:
@@ -81,6 +86,6 @@ def graded_loss(
     weights: ndarray, counts: Any, parses: ndarray, target: ndarray, variance: Any
 ) -> tuple[float, ndarray]:
     """ListNet's (Cao et al., 2007): -Σ_t target(t) log P(t | s), under a Gaussian prior."""
-    guess, pull = Distribution.of_scores(counts @ weights, parses), weights / variance
-    value = np.sum(weights * pull) / 2 - np.sum(target * guess.log_p)
-    return float(value), counts.T @ (guess.p - target) + pull
+    belief, pull = Distribution.of_scores(counts @ weights, parses), weights / variance
+    value = np.sum(weights * pull) / 2 - np.sum(target * belief.log_p)
+    return float(value), counts.T @ (belief.p - target) + pull

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from lab import CHROMIUM
 from playwright.sync_api import sync_playwright
 
-from alhelpers.site import contents
+from alworkbench.report import contents
 
 NUMBERED = contents.numbered()
 PAPER, ACE = "https://aclanthology.org/N04-1012/", "https://sweaglesw.org/linguistics/ace/"

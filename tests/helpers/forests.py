@@ -3,9 +3,13 @@
 from itertools import pairwise, product
 from random import Random
 
-from alhelpers.corpus import writing
-from alhelpers.corpus.discriminants import chains
-from alhelpers.corpus.trees import Tree
+import numpy as np
+
+from alhelpers.parses.trees import Tree, retyped
+from alworkbench.corpus import writing
+from alworkbench.corpus.annotations import Decision
+from alworkbench.corpus.discriminants import chains
+from alworkbench.experts.encoder.pretrained import Encoder
 
 EDGE = "*e-id *parse-id $e-label e-type e-status e-start e-end $e-daughters $e-alternates"
 SCHEMA = {**writing.SCHEMA, "edge": writing.declare(EDGE)}
@@ -142,3 +146,16 @@ def write_forests(path, *sentences, shuffle=None, text="", first=1):
         shuffle(tables["edge"])
     writing.write_profile(path, tables, SCHEMA)
     return path
+
+
+def annotated(forest):
+    """With a decision for each chain of the preferred tree."""
+    tree = max(forest.trees, key=taste)
+    own = chains(retyped(tree, TYPES)).items()
+    made = [Decision(1, 7, "@".join(node.label for node in chain), *span) for span, chain in own]
+    return forest.rows, udf(tree), made
+
+
+class MadeUp(Encoder):
+    def encode(self, texts):
+        return [np.random.default_rng(k).normal(size=(len(t[1]), 4)) for k, t in enumerate(texts)]

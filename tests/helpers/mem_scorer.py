@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from alhelpers.ace.model import local_trees, spelt
-from alhelpers.corpus.names import read_names
-from alhelpers.corpus.trees import read_derivation
+from alhelpers.parses.trees import read_derivation
+from alworkbench.corpus.names import read_names
+from alworkbench.treebanker.ace.model import local_trees, spelt
 
 # ACE files template 2 as template 1, and drops a line that lacks the last pair of brackets.
 _LINE = re.compile(

@@ -4,11 +4,11 @@ import gzip
 import hashlib
 from collections import defaultdict
 
-from alhelpers.corpus.parses import Parse
-from alhelpers.corpus.words import Words
-from alhelpers.corpus.writing import write_profile
-from alhelpers.desk.narrowing import Narrowing
-from alhelpers.desk.tree_sets import TreeSet
+from alhelpers.parses.parse import Parse
+from alworkbench.corpus.words import Words
+from alworkbench.corpus.writing import write_profile
+from alworkbench.treebanker.annotation.narrowing import Narrowing
+from alworkbench.treebanker.annotation.tree_sets import TreeSet
 
 MRS = "[ TOP: h0 INDEX: e2 RELS: < [ {} LBL: h1 ARG0: e2 ] > HCONS: < h0 qeq h1 > ]"
 

@@ -12,7 +12,7 @@ from random import Random
 import pandas as pd
 
 import alhelpers
-from alhelpers.corpus.demo import write_demo
+from alworkbench.corpus.demo import write_demo
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "helpers"))
 import forests

@@ -13,8 +13,8 @@ import pytest
 from browsing import only
 
 from alhelpers import Annotator, Ranker, Study, merge, read_treebank, train
-from alhelpers.encoder import pretrained
-from alhelpers.site import build
+from alworkbench.experts.encoder import pretrained
+from alworkbench.report import build
 
 needs_encoder = pytest.mark.skipif(not pretrained.is_installed(), reason="needs `make encoder`")
 

@@ -1,0 +1,1 @@
+"""Arithmetic and arrays that the models share."""

@@ -1,0 +1,1 @@
+"""Tables of any `candidates`, from their `files` to their `rows` and `features`."""

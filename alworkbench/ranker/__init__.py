@@ -1,0 +1,1 @@
+"""A trained product that is kept: by feature name, in a file, for any corpus like its own."""

@@ -1,0 +1,1 @@
+"""Tools for a treebanker: parse, suggest, annotate, explain, audit, merge, and export."""

@@ -1,0 +1,1 @@
+"""Why this parse? `explain` shows the `effects` of features, and the words behind each."""
