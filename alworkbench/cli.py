@@ -3,6 +3,7 @@
 Each imports what it needs, so that none waits for the others' libraries.
 """
 
+import gc
 import logging
 import re
 import shlex
@@ -376,6 +377,7 @@ def _read(corpus: str, grammar: str, file: str = "") -> Corpus:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # importing, compiling and reading make many objects, and few cycles
     # Make passes every variable, and an empty one means the default.
     given = sys.argv[1:] if arguments is None else arguments
     given = [argument for argument in given if not re.fullmatch(r"--[\w-]+=", argument)]

@@ -41,6 +41,11 @@ def parallel_map(
     return _here(work, tasks, jobs, shared)
 
 
+def jobs_for(jobs: int, size: float, worthwhile: float) -> int:
+    """Unless told otherwise, small work stays here: workers take seconds to start and compile."""
+    return 1 if jobs == -1 and size < worthwhile else jobs
+
+
 def _here(work: Callable, tasks: Iterable[tuple], jobs: int, shared: tuple) -> Iterator[Any]:
     together = "auto" if shared else 1
     processes = joblib.Parallel(jobs, _Processes(), return_as="generator", batch_size=together)

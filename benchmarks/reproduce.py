@@ -8,7 +8,6 @@ import os
 import resource
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from watching import watch
+from watching import copy_of, watch
 
 from alworkbench.corpus.demo import write_demo
 
@@ -40,10 +39,7 @@ def measure(commit: str, files: Path, folder: Path) -> Iterator[tuple]:
             sys.exit(f"{commit}: {' '.join(arguments)} failed")
         return tuple(moment - start for moment in said)
 
-    archive = folder / "commit.tar"
-    subprocess.run(["git", "archive", "-o", archive, commit], check=True)
-    with tarfile.open(archive) as contents:
-        contents.extractall(folder)
+    copy_of(commit, folder)
     demo = write_demo(folder / "small", items=260)
     run("warm", "reproduce", f"--corpus={demo}", "--preset=quick", "--folds=2")
     for target, arguments in {"reproduce": [f"--files={files}"], "report": []}.items():

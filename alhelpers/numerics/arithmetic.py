@@ -19,7 +19,8 @@ _LN2, TINY = 0.6931471805599453, 1e-200
 
 def kernel(function: Callable, **options: Any) -> Any:
     """Compiled by Numba, which keeps the result if it has anywhere to write."""
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled

@@ -20,8 +20,10 @@ from alhelpers.numerics.arithmetic import TINY, exp, kernel, log
 from alhelpers.packed.layout import EDGE, GROUP, MEMBER, PARSE, PATTERN, TERM, Layout
 
 # A step of a kernel allocates nothing, so it can do without Numba's costly reference counts.
-_BARE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-step = numba.njit(error_model="numpy", **_BARE)
+# Python never calls one, and wrappers take long to compile.
+_BARE: Any = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+_BARE |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+step = numba.njit(**_BARE)
 
 
 _AHEAD = 256  # bytes of each array. From there the processor goes on by itself
@@ -65,12 +67,12 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def _scratch(m: Layout, sentences: ndarray) -> Scratch:
+def _scratch(starts: ndarray, sentences: ndarray) -> Scratch:
     a = b = c = 0
     for s in sentences:
-        a = max(a, m.starts[s + 1, PATTERN] - m.starts[s, PATTERN])
-        b = max(b, m.starts[s + 1, EDGE] - m.starts[s, EDGE])
-        c = max(c, m.starts[s + 1, PARSE] - m.starts[s, PARSE])
+        a = max(a, starts[s + 1, PATTERN] - starts[s, PATTERN])
+        b = max(b, starts[s + 1, EDGE] - starts[s, EDGE])
+        c = max(c, starts[s + 1, PARSE] - starts[s, PARSE])
     scores, p, move, slopes, bends = np.zeros(c), np.zeros(c), np.zeros(c), np.zeros(c), np.zeros(c)
     return Scratch(np.zeros(a), np.zeros(a), np.zeros(b), scores, p, move, slopes, bends)
 
@@ -103,13 +105,13 @@ def _dot(n: int, x: ndarray, y: ndarray) -> float:
 
 
 @step
-def _range(m: Layout, s: int, kind: int) -> tuple[np.uint64, np.uint64]:
-    return np.uint64(m.starts[s, kind]), np.uint64(m.starts[s + 1, kind])
+def _range(starts: ndarray, s: int, kind: int) -> tuple[np.uint64, np.uint64]:
+    return np.uint64(starts[s, kind]), np.uint64(starts[s + 1, kind])
 
 
 @step
-def _count(m: Layout, s: int, kind: int) -> int:
-    return m.starts[s + 1, kind] - m.starts[s, kind]
+def _count(starts: ndarray, s: int, kind: int) -> int:
+    return starts[s + 1, kind] - starts[s, kind]
 
 
 @intrinsic
@@ -166,13 +168,11 @@ def _by_weights(for_array: Callable, for_dense: Callable) -> Callable:
     def either(m: Layout, s: int, weights: Weights, w: Any) -> None:
         raise NotImplementedError("Only a kernel can call this.")
 
-    options: Any = {"error_model": "numpy", **_BARE}
-
-    @overload(either, options, strict=False)
+    @overload(either, _BARE, strict=False)
     def if_array(m: Any, s: Any, weights: Any, w: Any) -> Callable | None:
         return for_array if isinstance(weights, numba.types.Array) else None
 
-    @overload(either, options | {"fastmath": True}, strict=False)
+    @overload(either, _BARE | {"fastmath": True}, strict=False)
     def if_dense(m: Any, s: Any, weights: Any, w: Any) -> Callable | None:
         return for_dense if isinstance(weights, numba.types.NamedTuple) else None
 
@@ -180,9 +180,9 @@ def _by_weights(for_array: Callable, for_dense: Callable) -> Callable:
 
 
 def _gather_dense(m: Layout, s: int, weights: Dense, patterns: ndarray) -> None:
-    for c in range(_count(m, s, PATTERN)):
+    for c in range(_count(m.starts, s, PATTERN)):
         patterns[c] = 0.0
-    for k in range(*_range(m, s, MEMBER)):
+    for k in range(*_range(m.starts, s, MEMBER)):
         column, word, total = m.column[k], weights.word[k], np.float32(0)
         for j in range(len(weights.total)):
             total += weights.table[column, j] * weights.vectors[word, j]
@@ -190,7 +190,7 @@ def _gather_dense(m: Layout, s: int, weights: Dense, patterns: ndarray) -> None:
 
 
 def _scatter_dense(m: Layout, s: int, weights: Dense, patterns: ndarray) -> None:
-    for k in range(*_range(m, s, MEMBER)):
+    for k in range(*_range(m.starts, s, MEMBER)):
         column, word, by = m.column[k], weights.word[k], np.float32(patterns[m.member_of[k]])
         if abs(by) > 1e-12:  # smaller numbers change nothing, and are slow
             for j in range(len(weights.total)):
@@ -198,7 +198,7 @@ def _scatter_dense(m: Layout, s: int, weights: Dense, patterns: ndarray) -> None
 
 
 def _curvature_dense(m: Layout, s: int, weights: Dense, w: Scratch) -> float:
-    (first, end), squares, total = _range(m, s, MEMBER), np.float32(0), weights.total
+    (first, end), squares, total = _range(m.starts, s, MEMBER), np.float32(0), weights.total
     for k in range(first, end):
         word, by = weights.word[k], np.float32(w.patterns[m.member_of[k]])
         if abs(by) > 1e-12:
@@ -213,7 +213,7 @@ def _curvature_dense(m: Layout, s: int, weights: Dense, w: Scratch) -> float:
 
 def _curvature_array(m: Layout, s: int, weights: Weights, w: Scratch) -> float:
     """The squared length of what `_scatter` would add for `w.patterns`."""
-    width = _count(m, s, PATTERN)
+    width = _count(m.starts, s, PATTERN)
     for c in range(width):
         w.squares[c] = w.patterns[c] * w.patterns[c]
     return _dot(width, m.mass[m.starts[s, PATTERN] :], w.squares)
@@ -221,26 +221,26 @@ def _curvature_array(m: Layout, s: int, weights: Weights, w: Scratch) -> float:
 
 def _gather_array(m: Layout, s: int, weights: Weights, patterns: ndarray) -> None:
     """Columns to patterns."""
-    for c in range(_count(m, s, PATTERN)):
+    for c in range(_count(m.starts, s, PATTERN)):
         patterns[c] = 0.0
-    for k in range(*_range(m, s, MEMBER)):
+    for k in range(*_range(m.starts, s, MEMBER)):
         patterns[m.member_of[k]] += weights[m.column[k]]
 
 
 @step
 def _spread(m: Layout, s: int, patterns: ndarray, edges: ndarray, scores: ndarray) -> float:
     """Patterns to parses. The first parse scores 0. Returns the highest score."""
-    for e in range(_count(m, s, EDGE)):
+    for e in range(_count(m.starts, s, EDGE)):
         edges[e] = 0.0
-    for k in range(*_range(m, s, TERM)):
+    for k in range(*_range(m.starts, s, TERM)):
         total = m.term_count[k, 0] * patterns[m.term_pattern[k, 0]]
         for j in range(1, GROUP):
             total += m.term_count[k, j] * patterns[m.term_pattern[k, j]]
         edges[m.term_edge[k]] += total
-    for e in range(_count(m, s, EDGE) // 2):
+    for e in range(_count(m.starts, s, EDGE) // 2):
         edges[2 * e + 1] = -edges[2 * e]
     scores[0] = top = 0.0
-    for k in range(*_range(m, s, PARSE)):
+    for k in range(*_range(m.starts, s, PARSE)):
         scores[m.child[k]] = score = scores[m.parent[k]] + edges[m.edge[k]]
         top = score if score > top else top
     return top
@@ -249,18 +249,18 @@ def _spread(m: Layout, s: int, patterns: ndarray, edges: ndarray, scores: ndarra
 @step
 def _collect(m: Layout, s: int, parses: ndarray, edges: ndarray, patterns: ndarray) -> None:
     """The transpose of `_spread`. It overwrites `parses`."""
-    for e in range(_count(m, s, EDGE)):
+    for e in range(_count(m.starts, s, EDGE)):
         edges[e] = 0.0
-    for c in range(_count(m, s, PATTERN)):
+    for c in range(_count(m.starts, s, PATTERN)):
         patterns[c] = 0.0
-    for back in range(_count(m, s, PARSE) - 1):
+    for back in range(_count(m.starts, s, PARSE) - 1):
         k = np.uint64(m.starts[s + 1, PARSE] - 1 - back)
         below = parses[m.child[k]]
         parses[m.parent[k]] += below
         edges[m.edge[k]] += below
-    for e in range(_count(m, s, EDGE) // 2):
+    for e in range(_count(m.starts, s, EDGE) // 2):
         edges[2 * e] -= edges[2 * e + 1]
-    for g in range(*_range(m, s, TERM)):
+    for g in range(*_range(m.starts, s, TERM)):
         total = edges[m.term_edge[g]]
         for j in range(GROUP):
             patterns[m.term_pattern[g, j]] += m.term_count[g, j] * total
@@ -268,7 +268,7 @@ def _collect(m: Layout, s: int, parses: ndarray, edges: ndarray, patterns: ndarr
 
 def _scatter_array(m: Layout, s: int, weights: Weights, patterns: ndarray) -> None:
     """The transpose of `_gather`, times each column's size."""
-    for k in range(*_range(m, s, MEMBER)):
+    for k in range(*_range(m.starts, s, MEMBER)):
         weights[m.column[k]] += m.size[m.column[k]] * patterns[m.member_of[k]]
 
 
@@ -292,12 +292,12 @@ def _softmax(n: int, top: float, scores: ndarray, p: ndarray) -> None:
 @kernel
 def scores(m: Layout, sentences: ndarray, weights: Weights, normalised: bool) -> ndarray:
     """Of every parse of `sentences`, end to end: log P, or its score less the first parse's."""
-    w, size = _scratch(m, sentences), 0
+    w, size = _scratch(m.starts, sentences), 0
     for s in sentences:
-        size += _count(m, s, PARSE)
+        size += _count(m.starts, s, PARSE)
     out, at = np.empty(size), 0
     for s in sentences:
-        n = _count(m, s, PARSE)
+        n = _count(m.starts, s, PARSE)
         _gather(m, s, weights, w.patterns)
         top = _spread(m, s, w.patterns, w.edges, w.scores)
         if normalised:
@@ -311,31 +311,31 @@ def scores(m: Layout, sentences: ndarray, weights: Weights, normalised: bool) ->
 @kernel
 def pattern_sums(m: Layout, sentences: ndarray, parses: ndarray) -> ndarray:
     """Σ parses[t] (f(t) - f(first parse)) for each pattern of the matrix."""
-    w, out, at = _scratch(m, sentences), np.zeros(len(m.mass)), 0
+    w, out, at = _scratch(m.starts, sentences), np.zeros(len(m.mass)), 0
     for s in sentences:
-        for i in range(_count(m, s, PARSE)):
+        for i in range(_count(m.starts, s, PARSE)):
             w.p[i] = parses[at + i]
         _collect(m, s, w.p, w.edges, out[m.starts[s, PATTERN] :])
-        at += _count(m, s, PARSE)
+        at += _count(m.starts, s, PARSE)
     return out
 
 
 @kernel
 def add_sums(m: Layout, sentences: ndarray, parses: ndarray, weights: Weights) -> None:
     """Add Σ parses[t] (f(t) - f(first parse)) to the weights: the transpose of `scores`."""
-    w, at = _scratch(m, sentences), 0
+    w, at = _scratch(m.starts, sentences), 0
     for s in sentences:
-        for i in range(_count(m, s, PARSE)):
+        for i in range(_count(m.starts, s, PARSE)):
             w.p[i] = parses[at + i]
         _collect(m, s, w.p, w.edges, w.patterns)
         _scatter(m, s, weights, w.patterns)
-        at += _count(m, s, PARSE)
+        at += _count(m.starts, s, PARSE)
 
 
 @step
 def _measure(m: Layout, s: int, weights: Weights, alpha: ndarray, w: Scratch) -> float:
     """Score a sentence into `w`, and return the cross entropy of P under `alpha`."""
-    n = _count(m, s, PARSE)
+    n = _count(m.starts, s, PARSE)
     _gather(m, s, weights, w.patterns)
     _softmax(n, _spread(m, s, w.patterns, w.edges, w.scores), w.scores, w.p)
     return -_dot(n, alpha, w.scores)
@@ -346,7 +346,7 @@ def _ascend(
     m: Layout, s: int, variance: float, weights: Weights, alpha: ndarray, w: Scratch
 ) -> float:
     """Move a measured sentence's `alpha` towards P, and `weights` with it. Return its entropy."""
-    n, width = _count(m, s, PARSE), _count(m, s, PATTERN)
+    n, width = _count(m.starts, s, PARSE), _count(m.starts, s, PATTERN)
     for i in range(n):
         w.step[i] = w.p[i] = w.p[i] - alpha[i]
     _collect(m, s, w.p, w.edges, w.patterns)
@@ -391,7 +391,7 @@ def sweep(m: Layout, sentences: ndarray, dual: Dual, variance: float, threshold:
     Returns the sentences' share of the objective, which is exact if nothing moved: the penalty
     is then half of Σ (score of the preferred parse - expected score under alpha).
     """
-    w, objective = _scratch(m, sentences), 0.0
+    w, objective = _scratch(m.starts, sentences), 0.0
     for k, s in enumerate(sentences):
         _look_ahead(m, sentences[min(k + 1, len(sentences) - 1)], dual.alpha)
         alpha = dual.alpha[m.starts[s, PARSE] :]
@@ -474,12 +474,12 @@ def _shuffle(values: ndarray, rng: np.random.Generator) -> None:
 @kernel
 def perceive(m: Layout, visits: ndarray, right: ndarray) -> ndarray:
     """The perceptron's weights, averaged over its visits to these rows. `right` is per parse."""
-    w, weights, average = _scratch(m, visits), np.zeros(len(m.size)), np.zeros(len(m.size))
+    w, weights, average = _scratch(m.starts, visits), np.zeros(len(m.size)), np.zeros(len(m.size))
     for done, s in enumerate(visits):
         gold = rival = -1  # the best right parse, and the best wrong one
         _gather(m, s, weights, w.patterns)
         _spread(m, s, w.patterns, w.edges, w.scores)
-        for i in range(_count(m, s, PARSE)):
+        for i in range(_count(m.starts, s, PARSE)):
             w.p[i] = 0.0
             if right[m.starts[s, PARSE] + i]:
                 if gold < 0 or w.scores[i] > w.scores[gold]:
@@ -490,7 +490,7 @@ def perceive(m: Layout, visits: ndarray, right: ndarray) -> ndarray:
             w.p[gold], w.p[rival] = 1.0, -1.0
             _collect(m, s, w.p, w.edges, w.patterns)
             _scatter(m, s, weights, w.patterns)
-            for c in range(_count(m, s, PATTERN)):
+            for c in range(_count(m.starts, s, PATTERN)):
                 w.patterns[c] *= 1 - done / len(visits)  # the share of visits that it lasts for
             _scatter(m, s, average, w.patterns)
     return average

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.methods.benefit import believe
-from alhelpers.models import Distribution
+from alhelpers.models import Distribution, Ensemble
 from alhelpers.numerics.arithmetic import exps
 from alhelpers.numerics.calibration import power_of
 from alhelpers.numerics.estimate import Estimate, mean
 from alhelpers.numerics.gold import count_right, grades_of, places
 from alhelpers.simulation import FOLDS, Dataset, Protocol
+from alworkbench.experts.encoder.matrices import EXPERT
 from alworkbench.experts.settings import all_features
 from alworkbench.experts.tasks import run_all
+from alworkbench.parallel import jobs_for
 
 MONOLITHIC = "monolithic"  # a matrix of all the features, which is no member of the ensemble
 
@@ -65,8 +67,15 @@ def product_by_fold(data: Dataset, protocol: Protocol, jobs: int) -> pd.DataFram
     """Its rows of `score_fold`. There are none unless each fold has a sentence."""
     if len(data) < FOLDS:
         return pd.DataFrame()
-    folds = run_all(score_fold, data, [(fold, protocol) for fold in range(FOLDS)], jobs)
+    tasks = [(fold, protocol) for fold in range(FOLDS)]
+    folds = run_all(score_fold, data, tasks, jobs_for_folds(data, jobs))
     return pd.concat(table for table, _ in folds).query("model == 'product'")
+
+
+def jobs_for_folds(data: Dataset, jobs: int) -> int:
+    """Ten fits by the dual solver take a second or two on this many parses."""
+    is_quick = data.kind is Ensemble and not data.models and EXPERT not in data.matrices
+    return jobs_for(jobs, data.sentences["parses"].sum(), 50_000) if is_quick else jobs
 
 
 def cross_validate(data: Dataset, protocol: Protocol, jobs: int) -> Estimate | None:

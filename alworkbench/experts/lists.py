@@ -24,7 +24,7 @@ from alworkbench import cache
 from alworkbench.cache import cached
 from alworkbench.corpus.treebank import Treebank
 from alworkbench.experts.vocabulary import Vocabulary
-from alworkbench.parallel import parallel_map
+from alworkbench.parallel import jobs_for, parallel_map
 from alworkbench.versions import identify
 
 FeatureSets = Mapping[str, FeatureSet]
@@ -115,6 +115,7 @@ def _count_all(
             yield chunk, [places[label] for label, _ in chunk], key
 
     parses = items["parses"]
+    jobs = jobs_for(jobs, parses.sum(), 5 * _CHUNK)
     with tqdm(desc="features", total=int(parses.sum()), unit="parse", delay=2) as bar:
         for chunk in parallel_map(partial(_count_chunk, feature_sets), tasks(), jobs):
             bar.update(int(parses[[label for label, _ in chunk]].sum()))

@@ -16,7 +16,7 @@ from alworkbench.corpus.discriminants import Contrast
 from alworkbench.corpus.forests import Unlisted
 from alworkbench.corpus.reading import Source, as_corpus
 from alworkbench.corpus.rivals import Answers, Parses
-from alworkbench.experts.cross_validation import Judged, held_out
+from alworkbench.experts.cross_validation import Judged, held_out, jobs_for_folds
 from alworkbench.experts.extraction import check_telling, features_of
 from alworkbench.experts.lists import FeatureSets
 from alworkbench.experts.settings import ExpertSettings
@@ -77,7 +77,8 @@ def audit(
     usable = read.annotated("audit")
     features = check_telling(read, features_of(read, usable, jobs, feature_sets, encoder))
     data, judged = ExpertSettings().dataset(usable, features.matrices), dict[int, Judged]()
-    for fold in run_all(held_out, data, [(fold,) for fold in range(min(FOLDS, len(data)))], jobs):
+    tasks = [(fold,) for fold in range(min(FOLDS, len(data)))]
+    for fold in run_all(held_out, data, tasks, jobs_for_folds(data, jobs)):
         judged |= {usable.index[row]: verdict for row, verdict in fold.items()}
     items, votes = {item.Index: item for item in usable.itertuples()}, _votes(read, usable)
     rows, differences, likelier = {}, {}, {}
