@@ -77,6 +77,14 @@ def refit() -> pd.DataFrame:
     return table.set_axis(["Sentences", "Plain, three experts (s)", "Fast (s)", "Speed-up"], axis=1)
 
 
+def commands() -> pd.DataFrame:
+    table = benchmark("commands")
+    table["cell"] = table["cold_s"].astype(str) + " / " + table["warm_s"].astype(str)
+    table["column"] = table["corpus"] + ", " + table["commit"]
+    wide = table.pivot_table("cell", "command", "column", "first", sort=False)
+    return wide.reset_index(names="Cold / warm (s)")
+
+
 def on_tables(**quantities: str) -> pd.DataFrame:
     table = benchmark("tables")
     table["cell"] = [str(estimate) for estimate in tables.estimates(table, "value")]
@@ -117,7 +125,7 @@ def in_brief() -> str:
 
 
 BLOCKS = {make.__name__: make for make in (in_brief, corpus_limits, coverage, third_view, refit)}
-BLOCKS |= {make.__name__: make for make in (table_rankers, table_methods, lambdarank)}
+BLOCKS |= {make.__name__: make for make in (commands, table_rankers, table_methods, lambdarank)}
 
 
 def block(name: str) -> str:
