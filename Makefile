@@ -8,10 +8,11 @@ DEV := .venv/.ready-dev
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable
 
 # Recipes read these from the environment, so that no character in a path means anything to a shell.
-VARIABLES := CORPUS FILES PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED SOLVER RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER
+VARIABLES := CORPUS FILES PRESET OUT JOBS SCHEDULER GOLD GRAMMAR ACE ACE_OPTIONS TIMEOUT N METHOD TARGET BATCH SUBSET VARIANCE FOLDS SEED SOLVER RANKER SOURCE ANNOTATED FORM ENCODER GUARD LARGE OTHER FEATURES IGNORE
 $(foreach v,$(VARIABLES),$(eval override $(v) := $$(value $(v))))
 export $(VARIABLES)
 SETTINGS := --preset="$$PRESET" --batch="$$BATCH" --subset="$$SUBSET" --variance="$$VARIANCE" --folds="$$FOLDS" --seed="$$SEED" --solver="$$SOLVER"
+COLUMNS_OF := --features="$$FEATURES" --ignore="$$IGNORE"
 NEEDED := $(READY) $(if $(SCHEDULER),$(READY)-cluster) $(if $(findstring .parquet,$(subst .PARQUET,.parquet,$(CORPUS))),$(READY)-parquet)
 
 .PHONY: another-python help announce encoder reproduce report verify parse corpus redwoods suggest train rank mem merge audit lab test quick lint bench docs
@@ -41,8 +42,8 @@ announce:
 	elif [ -d data/redwoods ]; then echo 'Corpus: data/redwoods'; \
 	else echo 'Corpus: the generated demo treebank. For a real one, give CORPUS=<dir>, or spanish or redwoods-2004, which are downloaded.'; fi
 
-reproduce: $(NEEDED) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|table|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [SOLVER=fast|plain] [ENCODER=default] [LARGE=dir] [OTHER=dir]
-	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER"
+reproduce: $(NEEDED) ## Run the study, by default on redwoods-2004 and spanish [CORPUS=dir|table|redwoods-2004|spanish|demo] [FILES=dir] [PRESET=paper|quick] [OUT=dir] [JOBS=n] [SCHEDULER=address] [BATCH=20] [SUBSET=500] [VARIANCE=1] [FOLDS=n] [SEED=0] [SOLVER=fast|plain] [ENCODER=default] [LARGE=dir] [OTHER=dir] [FEATURES=columns] [IGNORE=columns]
+	@$(BIN)/python -m alhelpers reproduce --corpus="$$CORPUS" --files="$$FILES" $(SETTINGS) --encoder="$$ENCODER" --large="$$LARGE" --other="$$OTHER" --out="$$OUT" --jobs="$$JOBS" --scheduler="$$SCHEDULER" $(COLUMNS_OF)
 
 report: $(READY) ## Build the site from stored results alone: every corpus, or [CORPUS=name] [PRESET=paper|quick] [OUT=dir] [JOBS=n]
 	@$(BIN)/python -m alhelpers report --corpus="$$CORPUS" $(SETTINGS) --out="$$OUT" --jobs="$$JOBS"
@@ -59,23 +60,23 @@ parse: $(READY) ## Parse into forests with ACE: CORPUS=sentences.txt|dir GRAMMAR
 corpus: $(READY) ## Recover competing parses with ACE: GOLD=dir GRAMMAR=image [OUT=dir] [ACE=file] [ACE_OPTIONS=text] [TIMEOUT=seconds] [JOBS=n]
 	@$(BIN)/python -m alhelpers corpus --gold="$$GOLD" --grammar="$$GRAMMAR" --out="$$OUT" --ace="$$ACE" --ace-options="$$ACE_OPTIONS" --timeout="$$TIMEOUT" --jobs="$$JOBS"
 
-suggest: announce $(NEEDED) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=name] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n]
-	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
+suggest: announce $(NEEDED) ## Choose what to annotate next [CORPUS=dir|table] [N=20] [METHOD=name] [TARGET=percent] [GUARD=yes|no] [ENCODER=default] [GRAMMAR=TDL] [OUT=dir] [JOBS=n] [FEATURES=columns] [IGNORE=columns]
+	@$(BIN)/python -m alhelpers suggest --corpus="$$CORPUS" --n="$$N" --method="$$METHOD" --target="$$TARGET" --guard="$$GUARD" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS" $(COLUMNS_OF)
 
-train: announce $(NEEDED) ## Train a ranker and save it [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n]
-	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
+train: announce $(NEEDED) ## Train a ranker and save it [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=ranker.json.gz] [JOBS=n] [FEATURES=columns] [IGNORE=columns]
+	@$(BIN)/python -m alhelpers train --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS" $(COLUMNS_OF)
 
-rank: announce $(NEEDED) ## Rank parses or candidates [CORPUS=dir|table] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n]
-	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
+rank: announce $(NEEDED) ## Rank parses or candidates [CORPUS=dir|table] [RANKER=ranker.json.gz] [GRAMMAR=TDL] [OUT=ranked] [JOBS=n] [IGNORE=columns]
+	@$(BIN)/python -m alhelpers rank --corpus="$$CORPUS" --ranker="$$RANKER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS" --ignore="$$IGNORE"
 
 mem: announce $(READY) ## Train a model for ACE [CORPUS=dir] [GRAMMAR=TDL] [OUT=model.mem] [JOBS=n]
 	@$(BIN)/python -m alhelpers mem --corpus="$$CORPUS" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
 
-merge: $(READY) ## Bring annotations back: [SOURCE=dir] [ANNOTATED=suggestions/profile] [OUT=merged] [FORM=versions|latest|fftb] [ACE=file] [JOBS=n]
+merge: $(READY) ## Bring annotations back: [SOURCE=dir|table] [ANNOTATED=suggestions/profile|sheet] [OUT=merged] [FORM=versions|latest|fftb] [ACE=file] [JOBS=n]
 	@$(BIN)/python -m alhelpers merge --source="$$SOURCE" --annotated="$$ANNOTATED" --out="$$OUT" --form="$$FORM" --ace="$$ACE" --jobs="$$JOBS"
 
-audit: announce $(NEEDED) ## List the likeliest annotation errors [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n]
-	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS"
+audit: announce $(NEEDED) ## List the likeliest annotation errors [CORPUS=dir|table] [ENCODER=default] [GRAMMAR=TDL] [OUT=audit.csv] [JOBS=n] [FEATURES=columns] [IGNORE=columns]
+	@$(BIN)/python -m alhelpers audit --corpus="$$CORPUS" --encoder="$$ENCODER" --grammar="$$GRAMMAR" --out="$$OUT" --jobs="$$JOBS" $(COLUMNS_OF)
 
 lab: $(READY)-lab $(READY)-cluster $(READY)-parquet ## Open the notebooks in JupyterLab [GRAMMAR=the folder with its TDL] [ENCODER=default] [ACE=file]
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks

@@ -321,9 +321,11 @@ class Ensemble:
         variance: float = VARIANCE,
         models: Mapping[str, Model] | None = None,
         weights: Mapping[str, float] | None = None,
+        groups: ndarray | None = None,
     ):
         models, weights = models or {}, weights or {}
         self.matrices = dict(matrices)
+        self.groups = groups  # equal for copies of a sentence, which are held out together
         self.weights = {name: weights.get(name, m.weight) for name, m in matrices.items()}
         self.sentences = self.gold = np.zeros(0, np.int64)
         self.taught = np.zeros(0, bool)  # which of those have a right parse and a wrong one

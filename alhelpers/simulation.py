@@ -102,7 +102,8 @@ class Dataset:
 
     def ensemble(self, protocol: Protocol) -> Ensemble:
         """Its experts, untrained."""
-        return self.kind(self.matrices, protocol.variance, self.models, protocol.weights)
+        groups = self.sentences["group"].to_numpy() if "group" in self.sentences else None
+        return self.kind(self.matrices, protocol.variance, self.models, protocol.weights, groups)
 
     def folds(self, seed: int) -> ndarray:
         """Each sentence's fold in tenfold cross-validation (section 5)."""

@@ -10,6 +10,7 @@ import shlex
 import shutil
 import sys
 import warnings
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,6 +25,7 @@ from alworkbench.corpus import Corpus, downloads
 from alworkbench.corpus.annotations import read_annotations
 from alworkbench.corpus.reading import as_corpus
 from alworkbench.corpus.sections import find_profiles
+from alworkbench.corpus.tables.rows import Naming, is_table
 from alworkbench.files import check_own, replacing
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -47,6 +49,8 @@ Folds = Annotated[int, Option(help="How many of the ten folds get curves; 0 is t
 Solver = Annotated[str, Option(help="fast, or plain for the code in models.py alone.")]
 Grammar = Annotated[str, Option(help="A grammar image for ACE.")]
 Types = Annotated[str, Option(help="A grammar's TDL, for the lexical types of forests.")]
+Features = Annotated[str, Option(help="A table's columns to learn from, with commas between.")]
+Ignore = Annotated[str, Option(help="A table's columns to pass over, with commas between.")]
 Encoder = Annotated[str, Option(help="A model on the Hugging Face hub, a folder, default or none.")]
 Ace = Annotated[str, Option(help="The ACE program.")]
 AceOptions = Annotated[str, Option(help="More for ACE, such as \"-r 'root frag'\".")]
@@ -82,6 +86,8 @@ def reproduce(
     encoder: Encoder = "",
     large: Annotated[str, Option(help="The corpus's forests of over 500 trees.")] = "",
     other: Annotated[str, Option(help="Such forests of another domain.")] = "",
+    features: Features = "",
+    ignore: Ignore = "",
 ) -> None:
     """Run the study, by default on the published corpora: redwoods-2004 and spanish."""
     from alworkbench.experts.encoder.pretrained import NONE, Encoder
@@ -90,14 +96,18 @@ def reproduce(
 
     # The paper's experiments keep their three experts. Only our own pages get more.
     extras = {name: context.params.pop(name) for name in ("encoder", "large", "other")}
-    options = {k: v for k, v in context.params.items() if k not in ("corpus", "files")}
+    given = ("corpus", "files", "features", "ignore")
+    options = {k: v for k, v in context.params.items() if k not in given}
     # All is checked now, and not after the long work.
     Study(".", **options)
     if large and not corpus:
         raise AlhelpersError(f"{large}: LARGE belongs to one corpus. Give that as CORPUS.")
     places = [downloads.locate(corpus, files)] if corpus else reproduction.default_corpora(files)
-    studies = [Study(place.absolute(), **options) for place in places]
-    for name in (name for name, given in extras.items() if given not in ("", NONE)):
+    sources: list[Any] = [place.absolute() for place in places]
+    if features or ignore:
+        sources = [_read(corpus, "", "", features, ignore)]
+    studies = [Study(source, **options) for source in sources]
+    for name in (name for name, value in extras.items() if value not in ("", NONE)):
         if not studies[0].has_trees:
             raise AlhelpersError(f"{corpus}: {name.upper()} needs a treebank. Give none.")
         if name == "encoder":
@@ -247,11 +257,14 @@ def suggest(
     out: Out = "suggestions",
     jobs: Jobs = -1,
     grammar: Types = "",
+    features: Features = "",
+    ignore: Ignore = "",
 ) -> None:
     """Choose the sentences to annotate next."""
     from alworkbench.treebanker import suggestions
 
-    suggestions.check_output(read := _read(corpus, grammar), Path(out).expanduser())
+    read = _read(corpus, grammar, "", features, ignore)
+    suggestions.check_output(read, Path(out).expanduser())
     chosen = suggestions.suggest(
         read,
         n,
@@ -267,6 +280,9 @@ def suggest(
         profile = str(Path(out, "profile"))
         print(f"Their profile is {profile}")
         print(f"To annotate it: make lab, and run annotate.ipynb with corpus = {profile!r}")
+    elif len(chosen.table):
+        sheet = "" if out == "suggestions" else shlex.quote(f"ANNOTATED={out}/suggestions.csv")
+        print(f"Fill in its labels, save it as CSV, and then: make merge {sheet}".strip())
 
 
 @app.command()
@@ -276,16 +292,18 @@ def train(
     out: Out = "ranker.json.gz",
     jobs: Jobs = -1,
     grammar: Types = "",
+    features: Features = "",
+    ignore: Ignore = "",
 ) -> None:
     """Train a ranker on the annotated sentences, and save it."""
     from alworkbench.ranker import file as ranker_file
     from alworkbench.ranker import ranker
 
-    read = _read(corpus, grammar, out)
+    read = _read(corpus, grammar, out, features, ignore)
     ranker_file.check_replaceable(Path(out).expanduser())
     trained = ranker.train(read, jobs=jobs, encoder=encoder)
     trained.save(out)
-    print(f"{trained}\nWritten to {out}")
+    print(f"{read!r}\n{trained}\nWritten to {out}")
 
 
 @app.command()
@@ -295,20 +313,18 @@ def rank(
     out: Out = "ranked",
     jobs: Jobs = -1,
     grammar: Types = "",
+    ignore: Ignore = "",
 ) -> None:
     """Rank a corpus's parses or candidates with a saved ranker."""
     from alworkbench.ranker.ranker import Ranker
     from alworkbench.treebanker.scores import write_ranking
 
-    loaded, read, folder = (
-        Ranker.load(ranker),
-        _read(corpus, grammar),
-        Path(out).expanduser(),
-    )
+    loaded, folder = Ranker.load(ranker), Path(out).expanduser()
+    read = _read(corpus, grammar, ignore=ignore, needed=loaded.columns)
     read.check_new(folder)
     ranking = loaded.rank(read, jobs=jobs)
     write_ranking(read, ranking, folder)
-    print(f"{loaded}\nIt knows {ranking.attrs['known']:.0%} of the features here.")
+    print(f"{read!r}\n{loaded}\nIt knows {ranking.attrs['known']:.0%} of the features here.")
     print("Written to", " and ".join(map(str, sorted(folder.glob("[!.]*"), reverse=True))))
 
 
@@ -334,11 +350,22 @@ def merge(
 ) -> None:
     """Bring annotations back together with their source, as a new profile."""
     from alworkbench.treebanker.annotation.origin import suggested_from
-    from alworkbench.treebanker.merging import copies
+    from alworkbench.treebanker.merging import copies, labels
     from alworkbench.treebanker.merging.merge import merge as merged
 
     corpus = downloads.locate(source) if source else None
-    if places := [Path(place).expanduser() for place in annotated or ()]:
+    places = [Path(place).expanduser() for place in annotated or ()]
+    sheet = places[0] if places else labels.SHEET
+    table, naming = labels.source_of(sheet) or (None, Naming())
+    if is_table(corpus or table or "") and is_table(sheet):
+        if len(places) > 1:
+            raise AlhelpersError(f"{places[1]}: a table takes one sheet at a time. Merge it next.")
+        print(labelled := merged(corpus or table, sheet, out))
+        given = {"FEATURES": naming.features, "IGNORE": naming.ignore, "CORPUS": [labelled.path]}
+        settings = [f"{name}={','.join(map(str, each))}" for name, each in given.items() if each]
+        print("For the next batch: make suggest", shlex.join(reversed(settings)))
+        return
+    if places:
         corpus = corpus or suggested_from(places[0])
     else:
         corpus, places = copies.unasked(corpus)
@@ -357,20 +384,33 @@ def audit(
     out: Out = "audit.csv",
     jobs: Jobs = -1,
     grammar: Types = "",
+    features: Features = "",
+    ignore: Ignore = "",
 ) -> None:
     """List the annotations that are most likely to be errors."""
     from alworkbench.treebanker import auditing
 
-    read = _read(corpus, grammar, out)
+    read = _read(corpus, grammar, out, features, ignore)
     check_own(Path(out).expanduser())
     errors = auditing.audit(read, jobs=jobs, encoder=encoder)
     errors.write(out)
     print(f"{errors}\nWritten to {out}")
 
 
-def _read(corpus: str, grammar: str, file: str = "") -> Corpus:
+def _read(
+    corpus: str,
+    grammar: str,
+    file: str = "",
+    features: str = "",
+    ignore: str = "",
+    needed: Sequence[str] = (),
+) -> Corpus:
     """The corpus. A `file` to be written is checked now, and not after the long work."""
-    read = as_corpus(downloads.locate(corpus or downloads.default_corpus()), grammar)
+    place = downloads.locate(corpus or downloads.default_corpus())
+    if (features or ignore) and not is_table(place):
+        raise AlhelpersError(f"{place}: FEATURES and IGNORE name a table's columns. Give neither.")
+    named, ignored = ([n.strip() for n in each.split(",") if n] for each in (features, ignore))
+    read = as_corpus(place, grammar, features=needed or named, ignore=ignored)
     if file:
         read.check_outside(Path(file).expanduser())
     return read

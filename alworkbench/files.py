@@ -74,6 +74,13 @@ def write_own(path: Path, content: bytes) -> None:
             draft.write_bytes(content)
 
 
+def adopt(path: Path) -> None:
+    """An output of ours that its user has filled in may be replaced again, once we hold that."""
+    if _noted(path):
+        with replacing(_note(path)) as note:
+            note.write_text(digest_of(path))
+
+
 def remove_own(path: Path) -> None:
     """Any other file stays."""
     if is_own(path):

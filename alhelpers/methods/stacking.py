@@ -3,7 +3,7 @@
 The paper's three experts are about equally good. A user's are not, and some may be noise.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from operator import methodcaller
 from typing import Any, Self
 
@@ -38,8 +38,10 @@ class Stacked(Ensemble):
         variance: float = VARIANCE,
         models: Mapping[str, Model] | None = None,
         weights: Mapping[str, float] | None = None,
+        groups: ndarray | None = None,
     ):
-        super().__init__(matrices, variance, models, weights)
+        super().__init__(matrices, variance, models, weights, groups)
+        self._held: tuple[ndarray, ndarray] | None = None  # places, and each expert's scores
         self.is_calibrated = not weights
         self._models, self._variance, self._fitted_at = dict(models or {}), variance, 0
         if self.is_calibrated:
@@ -49,16 +51,40 @@ class Stacked(Ensemble):
 
     def learn(self, sentences: ndarray, gold: ndarray) -> Self:
         super().learn(sentences, gold)
-        taught = self.taught.sum()
+        taught = len(np.unique(self._groups[self.taught]))
         if self.is_calibrated and self._equal and taught >= max(_LEAST, _GROWTH * self._fitted_at):
             self._fitted_at = taught
             with one_thread():
                 self._stack()
         return self
 
+    @property
+    def _groups(self) -> ndarray:
+        return (
+            np.arange(len(self.sentences)) if self.groups is None else self.groups[self.sentences]
+        )
+
+    def held_out(self, folds: int) -> Iterator[tuple[ndarray, Distribution]]:
+        """By fold, some of the items that it held out, and a product that has not seen them.
+
+        That costs no further fit of an expert. Only the weights are fitted again, without the fold.
+        """
+        if self._held is None:
+            return
+        (rows, scores), start = self._held, np.array(list(self._equal.values()))
+        fold = np.unique(self._groups[rows], return_inverse=True)[1] % folds
+        parses = self.first.parses(self.sentences[rows])
+        for own in (fold == k for k in range(folds) if fold.max() + 1 == folds):
+            judge = _Judge(self.gold[rows[~own]], parses[~own], self.taught[rows[~own]])
+            weights, _ = judge.weigh(scores[np.repeat(~own, parses)], start)
+            belief = Distribution.of_scores(scores[np.repeat(own, parses)] @ weights, parses[own])
+            yield self.sentences[rows[own]], belief
+
     def _stack(self) -> None:
         # Those that teach are dealt first, so that each fold gets its share.
-        fold = np.argsort(np.argsort(~self.taught, kind="stable")) % _FOLDS
+        group = np.unique(self._groups, return_inverse=True)[1]
+        idle = np.bincount(group, self.taught) == 0
+        fold = np.argsort(np.argsort(idle, kind="stable"))[group] % _FOLDS
         folds = range(min(_FOLDS, -(-_ENOUGH * _FOLDS // len(fold))))
         held = [np.flatnonzero(fold == k) for k in folds]
         others = [np.flatnonzero((fold != k) & self.taught) for k in folds]
@@ -68,6 +94,7 @@ class Stacked(Ensemble):
             self._tune(name, list(zip(others, held, strict=True)), judge) for name in self._equal
         ]
         stacked = np.column_stack(scores)
+        self._held = rows, stacked
         weights, _ = judge.weigh(stacked, np.array(list(self._equal.values())))
         weights = judge.power(stacked @ weights) * weights
         self.weights = self.weights | dict(zip(self._equal, weights.tolist(), strict=True))

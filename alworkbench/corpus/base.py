@@ -1,10 +1,11 @@
 """What every kind of corpus gives: items, each with candidates, a status and a cost."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from alhelpers.errors import AlhelpersError
@@ -61,6 +62,23 @@ class Corpus:
     def unambiguous(self) -> pd.DataFrame:
         """The items with one parse, which can still be checked."""
         return self.items[:0]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of a table that its features come from."""
+        return []
+
+    def check_has(self, needed: Iterable[str]) -> None:
+        """Refuse a table that lacks some of another's `columns`."""
+
+    @property
+    def knows_order(self) -> bool:
+        """Whether it records the order in which its items were annotated."""
+        return True
+
+    def in_order(self, items: pd.DataFrame) -> pd.DataFrame:
+        """Some items, in an order that no sorting of its file changes."""
+        return items
 
     def oldest_first(self, items: pd.DataFrame) -> pd.DataFrame:
         """Some annotated items, in the order of their annotation."""
@@ -153,6 +171,17 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}: {'; '.join(self._facts())}>"
+
+
+def hashes(values: Iterable[Any]) -> np.ndarray:
+    return pd.util.hash_array(np.array([*map(str, values)], object), categorize=False)
+
+
+def groups_of(items: pd.DataFrame) -> np.ndarray:
+    """A number that each item shares with its copies. On a treebank, those have its text."""
+    if "group" in items:
+        return items["group"].to_numpy()
+    return hashes(text or number for text, number in zip(items["text"], items["id"], strict=True))
 
 
 def check_free(path: Path) -> None:

@@ -1,7 +1,7 @@
 """Whatever a user gives as a corpus, read."""
 
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -13,9 +13,10 @@ from alworkbench.corpus.treebank import read_treebank
 Source: TypeAlias = str | Path | pd.DataFrame | Corpus
 
 
-def as_corpus(source: Source, grammar: str | Path = "") -> Corpus:
+def as_corpus(source: Source, grammar: str | Path = "", **columns: Any) -> Corpus:
+    """`columns` are for `read_candidates`."""
     if isinstance(source, Corpus):
         return source
     if isinstance(source, pd.DataFrame) or is_table(source):
-        return read_candidates(source)
+        return read_candidates(source, **columns)
     return read_treebank(source, grammar)

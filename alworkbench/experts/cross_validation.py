@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from alhelpers.methods.benefit import believe
+from alhelpers.methods.stacking import Stacked
 from alhelpers.models import Distribution, Ensemble
 from alhelpers.numerics.arithmetic import exps
 from alhelpers.numerics.calibration import power_of
@@ -21,6 +22,7 @@ from alworkbench.experts.tasks import run_all
 from alworkbench.parallel import jobs_for
 
 MONOLITHIC = "monolithic"  # a matrix of all the features, which is no member of the ensemble
+_LARGE = 50_000  # candidates
 
 
 def with_monolithic(data: Dataset, feature_sets: Sequence[str]) -> Dataset:
@@ -63,19 +65,58 @@ def qualities(belief: Distribution, grades: np.ndarray) -> dict[str, float]:
     }
 
 
+class Grouped(Dataset):
+    """Copies of a sentence share a fold, so that all that is tested is unseen.
+
+    The replication keeps the paper's folds. These serve every accuracy that a tool reports.
+    """
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        return cls(data.sentences, data.matrices, data.models, data.unit, data.kind)
+
+    @property
+    def distinct(self) -> int:
+        return self.sentences["group"].nunique()
+
+    def folds(self, seed: int) -> np.ndarray:
+        """A group's number is a hash, so their order is as good as drawn."""
+        return np.unique(self.sentences["group"], return_inverse=True)[1] % FOLDS
+
+
 def product_by_fold(data: Dataset, protocol: Protocol, jobs: int) -> pd.DataFrame:
-    """Its rows of `score_fold`. There are none unless each fold has a sentence."""
-    if len(data) < FOLDS:
+    """Its rows of `score_fold`, on unseen sentences. There are none unless each fold has one."""
+    data = Grouped.of(data)
+    if data.distinct < FOLDS:
         return pd.DataFrame()
+    data = data.take(np.argsort(data.sentences["group"].to_numpy(), kind="stable"))
     tasks = [(fold, protocol) for fold in range(FOLDS)]
     folds = run_all(score_fold, data, tasks, jobs_for_folds(data, jobs))
     return pd.concat(table for table, _ in folds).query("model == 'product'")
 
 
+def stacked_by_fold(ensemble: Ensemble) -> pd.DataFrame:
+    """The same of a large table, from the items that were held out to weigh its experts.
+
+    There are no rows for a small one, which can afford to be fitted ten times more.
+    """
+    if (
+        not isinstance(ensemble, Stacked)
+        or ensemble.first.parses(ensemble.sentences).sum() < _LARGE
+    ):
+        return pd.DataFrame()
+    rows, place = [], pd.Index(ensemble.sentences)
+    for items, belief in ensemble.held_out(FOLDS):
+        gold = ensemble.gold[place.get_indexer(items)]
+        graded = {} if (grades := grades_of(gold)) is None else qualities(belief, grades)
+        rows.append({"accuracy": 100 * belief.credit(gold).mean()} | graded)
+    return pd.DataFrame(rows)
+
+
 def jobs_for_folds(data: Dataset, jobs: int) -> int:
     """Ten fits by the dual solver take a second or two on this many parses."""
     is_quick = data.kind is Ensemble and not data.models and EXPERT not in data.matrices
-    return jobs_for(jobs, data.sentences["parses"].sum(), 50_000) if is_quick else jobs
+    return jobs_for(jobs, data.sentences["parses"].sum(), _LARGE) if is_quick else jobs
 
 
 def cross_validate(data: Dataset, protocol: Protocol, jobs: int) -> Estimate | None:

@@ -17,7 +17,7 @@ from alhelpers.numerics.gold import as_gold
 from alhelpers.packed import chains
 from alhelpers.selection import VISIBLE
 from alhelpers.simulation import Dataset, Protocol
-from alworkbench.corpus.base import check_names
+from alworkbench.corpus.base import check_names, groups_of
 from alworkbench.experts.vocabulary import Extracted
 
 
@@ -53,12 +53,14 @@ class ExpertSettings:
         """Of a corpus's usable items, and their rows of its matrices."""
         sentences = usable[[*VISIBLE, "cost"]].reset_index(drop=True)
         sentences["gold"] = as_gold(usable["gold_rank"])
+        sentences["group"] = groups_of(usable)
         matrices, unit = self.matrices(given), unit or Dataset.unit
         return Dataset(sentences, matrices, self._checked, unit, _kind(matrices))
 
-    def ensemble(self, matrices: Mapping[str, Matrix]) -> Ensemble:
-        """Untrained, on what `matrices` gave."""
-        return _kind(matrices)(matrices, self.variance, self._checked, self.weights)
+    def ensemble(self, matrices: Mapping[str, Matrix], items: pd.DataFrame) -> Ensemble:
+        """Untrained, on what `matrices` gave for these items."""
+        groups = groups_of(items)
+        return _kind(matrices)(matrices, self.variance, self._checked, self.weights, groups)
 
     @property
     def _checked(self) -> dict[str, Model]:

@@ -29,6 +29,7 @@ _KEYS: dict[str, Any] = {
     "sentences": int,
     "demo": bool,
     "own": list,
+    "columns": list,
 }
 
 
@@ -53,7 +54,7 @@ def check_replaceable(file: Path) -> None:
 def read(file: str | Path) -> dict[str, Any]:
     """The fields of a `Ranker`."""
     try:
-        stored: dict[str, Any] = {"own": [], "experts": {}}
+        stored: dict[str, Any] = {"own": [], "experts": {}, "columns": []}
         stored |= json.loads(gzip.decompress(Path(file).expanduser().read_bytes()))
         if stored["format"] > FORMAT:
             raise AlhelpersError(f"{file}: a later release wrote it. Upgrade alhelpers.")
@@ -77,8 +78,9 @@ def _fault(stored: dict[str, Any]) -> str:
             return f"its `{key}` is {stored[key]!r:.30}"
     if not 0 < stored["power"] < math.inf:
         return f"its `power` is {stored['power']}, which is not above 0 and finite"
-    if not all(isinstance(name, str) for name in (*stored["types"].values(), *stored["own"])):
-        return "a name in its `types` or `own` is no text"
+    names = *stored["types"].values(), *stored["own"], *stored["columns"]
+    if not all(isinstance(name, str) for name in names):
+        return "a name in its `types`, `own` or `columns` is no text"
     on_forests = stored["format"] == 4 or "edges" in stored["weights"].keys() - set(stored["own"])
     views = [*FEATURE_SETS, *(BY_SITE if on_forests else ())] if stored["third_view"] else []
     if stored["weights"].keys() != {*stored["own"], *views}:

@@ -50,6 +50,7 @@ class Ranker:
     own: list[str] = field(default_factory=list)  # the sets that a user's functions or table gave
     experts: dict[str, float] = field(default_factory=dict)  # weights in the product, if not 1
     encoder: EncoderExpert | None = None
+    columns: list[str] = field(default_factory=list)  # of a table, which another must have too
     # A file holds neither of these.
     functions: FeatureSets = field(default_factory=dict)
     models: dict[str, TrainedModel] = field(default_factory=dict)  # those that are not linear
@@ -90,7 +91,7 @@ class Ranker:
         that have a weight, and a warning says if that is small. A forest of over 500 trees has
         rows for its best ten, each with its probability among all and its `derivation`.
         """
-        read = as_corpus(corpus).uncapped
+        read = as_corpus(corpus, features=self.columns).uncapped
         items = read.parsed[read.parsed["parses"] > 1]
         features = self.features_for(read, items, jobs)
         known = self.check(read, features)
@@ -108,20 +109,20 @@ class Ranker:
                 f"{corpus.path}: the ranker was trained on {kind} ({self.corpus}), and ranks "
                 "only that kind of corpus. Train one on this kind."
             )
+        corpus.check_has(self.columns)
         encoder = None
         if self.encoder:
             encoder = Encoder.named(self.encoder.model.name, self.encoder.model.revision)
         disguise = self._disguise(corpus, items) if self.third_set else {}
         features = features_of(corpus, items, jobs, encoder=encoder, **disguise)
         known = {*self.weights, *([EXPERT] if encoder else [])}
-        if not self.third_set and (differing := sorted(known ^ features.named.keys())):
-            warnings.warn(
-                f"{corpus.path}: only one of it and the ranker has the feature sets "
-                f"{', '.join(differing)}, so those are not used.",
-                stacklevel=3,
+        if not self.third_set and (lacking := sorted(known - features.named.keys())):
+            raise AlhelpersError(
+                f"{corpus.path}: it lacks the ranker's feature set {lacking[0]!r}. Add that, or "
+                "train without it."
             )
         named = {name: both for name, both in features.named.items() if name in known}
-        return replace(features, named=named or features.named)
+        return replace(features, named=named)
 
     def matrices(self, features: Features) -> dict[str, Matrix]:
         """For `ensemble`."""
@@ -200,9 +201,9 @@ def train(
         as_corpus(corpus).uncapped,
         ExpertSettings(variance, models or {}, weights or {}),
     )
-    usable, functions = read.annotated("train on"), dict(feature_sets or {})
+    usable, functions = read.in_order(read.annotated("train on")), dict(feature_sets or {})
     features = check_telling(read, features_of(read, usable, jobs, functions, encoder))
-    ensemble = expert_settings.ensemble(expert_settings.matrices(features.matrices))
+    ensemble = expert_settings.ensemble(expert_settings.matrices(features.matrices), usable)
     if not ensemble.learn(np.arange(len(usable)), usable["gold_rank"]).taught.any():
         raise AlhelpersError(
             f"{read.path}: no item has both a right and a wrong candidate, so there is nothing to "
@@ -226,6 +227,7 @@ def train(
         own=list(by_name if read.own_sets else functions),
         experts=in_product,
         encoder=expert,
+        columns=read.columns,
         functions=functions,
         models=others,
     )

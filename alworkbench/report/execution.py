@@ -17,6 +17,7 @@ from jupyter_client.kernelspec import KernelSpec
 from nbclient.exceptions import DeadKernelError
 
 from alhelpers.errors import AlhelpersError
+from alworkbench.corpus.tables.rows import Naming
 from alworkbench.study.study import Study
 
 
@@ -117,10 +118,14 @@ def _literal(path: Path) -> str:
 def parameters_of(study: Study, stored: bool = False) -> dict[str, Any]:
     """The notebook parameters that give this study, or its `stored` results."""
     stored = stored or study.stored
+    given: dict[str, Any]
     given = {"corpus": study.name if stored else str(study.corpus), "out": str(study.out)}
     running = {"jobs": study.jobs, "scheduler": study.scheduler, "stored": stored}
     if stored:  # the name says it all
         return given | running
+    if (naming := getattr(vars(study).get("treebank"), "naming", Naming())) != Naming():
+        columns = {"features": list(naming.features), "ignore": list(naming.ignore)}
+        given["table_columns"] = {**naming.fields, **columns}
     settings = {
         name: study.settings.tunable[name] for name in ("batch", "subset", "variance", "folds")
     }

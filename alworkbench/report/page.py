@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from alhelpers.errors import AlhelpersError
 from alworkbench import parameters, paths
 from alworkbench.corpus import demo, downloads
+from alworkbench.corpus.reading import as_corpus
 from alworkbench.files import replacing_own, write_csv, write_own
 from alworkbench.report import contents, display, latex, limits, markup, plots, words
 from alworkbench.report.corpora import Corpora
@@ -48,11 +49,15 @@ class Page:
         also: Mapping[str, type] | None = None,
         **parts: Any,
     ):
-        checked = parameters.checked(namespace, **_PARAMETERS, **(also or {}))
+        # `make reproduce` adds this parameter where a table's columns were named.
+        columns = {"table_columns": dict} if "table_columns" in namespace else {}
+        checked = parameters.checked(namespace, **_PARAMETERS, **columns, **(also or {}))
         given = {key: checked[key] for key in _PARAMETERS}
         given["out"] = paths.project_root() / Path(given["out"]).expanduser()
         if not given["stored"]:
             given["corpus"] = parameters.path(given["corpus"])
+            if columns:
+                given["corpus"] = as_corpus(given["corpus"], **checked["table_columns"])
         if "encoder" in checked:
             checked["encoder"] = parameters.encoder_named(checked["encoder"])
         self.notebook, self.study = contents.Notebook.named(name), Study(**given, **parts)

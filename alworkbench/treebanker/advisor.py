@@ -47,11 +47,12 @@ class Advisor:
             treebank,
         )
         # Rejected sentences come last. They are there so that the panel can open them again.
-        rows = treebank.having(USABLE, OPEN)
+        rows = treebank.in_order(treebank.having(USABLE, OPEN))
         rows = pd.concat([rows, treebank.ambiguous.drop(rows.index)]).replace(
             {"status": {UNMATCHED: OPEN}}  # its tree is gone, so it must be annotated again
         )
-        self._untrained: Callable[[Mapping], Ensemble] = self.expert_settings.ensemble
+        self._untrained: Callable[[Mapping], Ensemble]
+        self._untrained = partial(self.expert_settings.ensemble, items=rows)
         if ranker:
             self.features = ranker.features_for(treebank, rows, jobs)
             ranker.check(treebank, self.features)
@@ -135,9 +136,8 @@ class Advisor:
         rows = np.array(sorted(self.open | self.annotated.keys()), int)
         matrices = {name: m.take(rows) for name, m in self._matrices.items()}
         order = np.searchsorted(rows, list(self.annotated))
-        return outlook(
-            partial(self.expert_settings.ensemble, matrices), order, self._gold, self._paid
-        )
+        untrained = partial(self.expert_settings.ensemble, matrices, self.items.iloc[rows])
+        return outlook(untrained, order, self._gold, self._paid)
 
     def stopping_signal(self) -> float | None:
         """The percentage of open sentences whose top parse the last annotations changed."""
@@ -146,7 +146,7 @@ class Advisor:
         now, rows = self.ensemble, np.array(sorted(self.open))
         if not now.taught[-WINDOW:].any():  # so nothing can have changed
             return None
-        before = self.expert_settings.ensemble(now.matrices).learn(
+        before = self.expert_settings.ensemble(now.matrices, self.items).learn(
             now.sentences[:-WINDOW], now.gold[:-WINDOW]
         )
         tops = [model.predict("product", rows).best() for model in (before, now)]

@@ -16,7 +16,7 @@ from alworkbench.corpus.discriminants import Contrast
 from alworkbench.corpus.forests import Unlisted
 from alworkbench.corpus.reading import Source, as_corpus
 from alworkbench.corpus.rivals import Answers, Parses
-from alworkbench.experts.cross_validation import Judged, held_out, jobs_for_folds
+from alworkbench.experts.cross_validation import Grouped, Judged, held_out, jobs_for_folds
 from alworkbench.experts.extraction import check_telling, features_of
 from alworkbench.experts.lists import FeatureSets
 from alworkbench.experts.settings import ExpertSettings
@@ -74,10 +74,11 @@ def audit(
 ) -> Audit:
     """Judge each annotation by models that did not see it, and by those of equal sentences."""
     read = as_corpus(corpus).uncapped
-    usable = read.annotated("audit")
+    usable = read.in_order(read.annotated("audit"))
     features = check_telling(read, features_of(read, usable, jobs, feature_sets, encoder))
-    data, judged = ExpertSettings().dataset(usable, features.matrices), dict[int, Judged]()
-    tasks = [(fold,) for fold in range(min(FOLDS, len(data)))]
+    data = Grouped.of(ExpertSettings().dataset(usable, features.matrices))
+    judged: dict[int, Judged] = {}
+    tasks = [(fold,) for fold in range(min(FOLDS, data.distinct))]
     for fold in run_all(held_out, data, tasks, jobs_for_folds(data, jobs)):
         judged |= {usable.index[row]: verdict for row, verdict in fold.items()}
     items, votes = {item.Index: item for item in usable.itertuples()}, _votes(read, usable)

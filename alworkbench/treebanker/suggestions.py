@@ -19,10 +19,16 @@ from alhelpers.numerics.estimate import Estimate
 from alhelpers.selection import Method
 from alhelpers.simulation import FOLDS
 from alworkbench.corpus import Corpus, demo, writing
-from alworkbench.corpus.base import USABLE
+from alworkbench.corpus.base import USABLE, groups_of
 from alworkbench.corpus.reading import Source, as_corpus
 from alworkbench.corpus.sections import SUGGESTED
-from alworkbench.experts.cross_validation import mean_accuracy, product_by_fold, quality_in_words
+from alworkbench.corpus.tables.candidates import Candidates
+from alworkbench.experts.cross_validation import (
+    mean_accuracy,
+    product_by_fold,
+    quality_in_words,
+    stacked_by_fold,
+)
 from alworkbench.experts.encoder.pretrained import usual
 from alworkbench.experts.extraction import check_telling
 from alworkbench.experts.lists import FeatureSets
@@ -31,6 +37,7 @@ from alworkbench.files import check_own, replacing, replacing_own, scratch_in, w
 from alworkbench.treebanker.advisor import Advisor
 from alworkbench.treebanker.annotation.origin import CORPUS
 from alworkbench.treebanker.annotation.working_copy import copy_from
+from alworkbench.treebanker.merging import labels
 
 COLUMNS = ["section", "id", "text", "parses", "expected_decisions", "score"]
 _BY_UNCERTAINTY = re.compile("us-|lbp-|qbc|kl-mean")
@@ -50,12 +57,18 @@ class Suggestions:
     def __str__(self) -> str:
         terms = self.treebank.terms
         annotated = f"{terms.annotated} {terms.items}"
-        accuracy = f"{self.accuracy} percent" if self.accuracy else f"needs {FOLDS} {annotated}"
+        accuracy = f"needs {FOLDS} different {annotated}"
+        if self.accuracy:
+            accuracy = f"{self.accuracy} percent, on unseen {terms.items}"
+        groups = groups_of(self.treebank.having(USABLE))
+        if repeats := len(groups) - len(set(groups)):
+            accuracy += f". {repeats:,} repeat another, and share its fold"
         signal = f"needs over {stopping.WINDOW} {annotated}, and some open ones"
         if self.signal is not None:
             advice = "consider stopping" if self.signal < stopping.THRESHOLD else "keep going"
+            which = "the last" if self.treebank.knows_order else "a random"
             signal = (
-                f"the last {stopping.WINDOW} {annotated} changed the top {terms.candidate} of "
+                f"{which} {stopping.WINDOW} {annotated} changed the top {terms.candidate} of "
                 f"{self.signal:.1f}% of the open ones, and the threshold is "
                 f"{stopping.THRESHOLD:g}%: {advice}"
             )
@@ -89,7 +102,10 @@ class Suggestions:
         ]
 
     def write(self, out: str | Path) -> None:
-        """Write `suggestions.csv`, and for a treebank `profile`, which holds those items alone."""
+        """Write `suggestions.csv`, and for a treebank `profile`, which holds those items alone.
+
+        For a table the file has the candidates, to be labelled in a spreadsheet and merged.
+        """
         out, table = Path(out).expanduser(), self.table
         check_output(self.treebank, out)
         if (out / "profile" / SUGGESTED).is_file():
@@ -99,6 +115,10 @@ class Suggestions:
         if self.treebank.profiles and len(table):
             self._write_profile(self.treebank, out / "profile")
             table = table.round({"expected_decisions": 1})
+        (out / labels.SOURCE).unlink(missing_ok=True)
+        if isinstance(self.treebank, Candidates):
+            table = labels.sheet_of(self.treebank, table["id"])
+            labels.note_source(self.treebank, out)
         with replacing_own(out / "suggestions.csv") as draft:
             write_csv(table, draft, "utf-8-sig")  # or Excel would not read it as UTF-8
 
@@ -164,8 +184,9 @@ def suggest(
     advisor.method = guarded(method) if guard else method
 
     usable = advisor.items[advisor.items["status"] == USABLE]
-    known = {name: matrix.take(usable.index.to_numpy()) for name, matrix in matrices.items()}
-    by_fold = product_by_fold(settings.dataset(usable, known), settings.protocol(), jobs)
+    if (by_fold := stacked_by_fold(advisor.ensemble)).empty:
+        known = {name: matrix.take(usable.index.to_numpy()) for name, matrix in matrices.items()}
+        by_fold = product_by_fold(settings.dataset(usable, known), settings.protocol(), jobs)
     table = advisor.rank(n)[COLUMNS].reset_index(drop=True)
     unit = read.terms.cost if read.has_decisions else read.terms.items
     return Suggestions(

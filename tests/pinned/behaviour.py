@@ -1,7 +1,7 @@
 """What the documented interface gives on a corpus, as tables.
 
-`python tests/pinned/behaviour.py` writes them into `recorded/`. Those were written by e279e6f, so
-run it only for a change that is meant to alter a result, and say so in CHANGELOG.md.
+`python tests/pinned/behaviour.py` writes them into `recorded/`. Run it
+only for a change that is meant to alter a result, and say so in CHANGELOG.md.
 """
 
 import sys

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,16 @@ import numpy as np
 import pandas as pd
 
 from alhelpers.errors import AlhelpersError
-from alhelpers.numerics.arrays import places_in, stretches
+from alhelpers.numerics.arrays import stretches
 from alhelpers.numerics.gold import Graded
-from alworkbench.corpus.base import OPEN, TAKEN, USABLE, Corpus, Terms
+from alhelpers.simulation import FOLDS
+from alworkbench.corpus.base import OPEN, TAKEN, USABLE, Corpus, Terms, hashes
 from alworkbench.corpus.rivals import Answers
+from alworkbench.corpus.tables import columns, rows
 from alworkbench.corpus.tables import files as table_files
-from alworkbench.corpus.tables import rows
-from alworkbench.corpus.tables.features import Values
-from alworkbench.corpus.tables.rows import FIELDS, Rows
-from alworkbench.corpus.tables.text_features import of_texts
-
-MAX_CANDIDATES = 100_000  # of one item
+from alworkbench.corpus.tables.features import FeatureRows, Values
+from alworkbench.corpus.tables.items import Items
+from alworkbench.corpus.tables.rows import FIELDS, ROUND, Naming, Rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +32,9 @@ class Candidates(Corpus):
     parses_digest: str
     candidates: pd.DataFrame  # `result` and `candidate_text` of each, item after item
     values: dict[str, Values]  # the set with the most features first
+    roles: columns.Roles
+    naming: Naming = Naming()
+    frame: pd.DataFrame | None = None  # if it came from one
     terms = Terms("items", "candidate", "labelled", "cost", "several candidates")
     default_method = "soft"
 
@@ -44,6 +46,26 @@ class Candidates(Corpus):
     def own_sets(self) -> list[str]:
         return list(self.values)
 
+    @property
+    def columns(self) -> list[str]:
+        return self.roles.needed
+
+    def check_has(self, needed: Iterable[str]) -> None:
+        columns.check_has(self.path, needed, self.roles.used, self.roles.needed)
+
+    @property
+    def knows_order(self) -> bool:
+        return bool(self.items[ROUND].notna().any())
+
+    def in_order(self, items: pd.DataFrame) -> pd.DataFrame:
+        return items.iloc[np.lexsort((hashes(items["id"]), items["group"]))]
+
+    def oldest_first(self, items: pd.DataFrame) -> pd.DataFrame:
+        return self.in_order(items).sort_values(ROUND, kind="stable", na_position="first")
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self.roles}"
+
     def rivals(self, items: pd.DataFrame, tokens: bool = True) -> Iterator[tuple[int, Answers]]:
         ids, texts = (self.candidates[column].tolist() for column in ("result", "candidate_text"))
         for label, first, count in items[["first", "parses"]].itertuples():
@@ -54,43 +76,48 @@ class Candidates(Corpus):
         return stretches(self.items["parses"].to_numpy(), items.index.to_numpy())
 
 
-def read_candidates(table: str | Path | pd.DataFrame, **names: str) -> Candidates:
+def read_candidates(
+    table: str | Path | pd.DataFrame,
+    *,
+    features: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
+    **names: str,
+) -> Candidates:
     """Read a DataFrame, or a CSV, TSV, Parquet or JSON Lines file. Items keep their order.
 
     `names` gives the table's own name for any of our columns, as in `item="qid", quality="bleu"`.
+    `features` names those to learn from, and `ignore` those to pass over.
     """
     if unknown := sorted(names.keys() - set(FIELDS)):
         raise AlhelpersError(
             f"There is no column `{unknown[0]}`. Choose from: {', '.join(FIELDS)}."
         )
+    naming = Naming(names, *((n,) if isinstance(n, str) else tuple(n) for n in (features, ignore)))
     if not isinstance(table, pd.DataFrame):
         path = Path(table).expanduser().resolve()
-        return _gathered(*table_files.from_file(path, names), rows.SUFFIX.sub("", path.name))
-    read = _gathered(*table_files.from_frame(table, Path("the DataFrame"), names), "candidates")
+        read = _gathered(*table_files.from_file(path, naming), rows.SUFFIX.sub("", path.name))
+        return replace(read, naming=naming)
+    read = _gathered(*table_files.from_frame(table, Path("the DataFrame"), naming), "candidates")
     # Two frames must not share a folder of results.
-    return replace(read, path=Path(f"candidates-{read.fingerprint[:8]}"))
+    return replace(
+        read, path=Path(f"candidates-{read.fingerprint[:8]}"), naming=naming, frame=table
+    )
 
 
-def _gathered(table: Rows, given: dict[str, Values], section: str) -> Candidates:
+def _gathered(table: Rows, nested: Mapping[str, FeatureRows], section: str) -> Candidates:
     """Each item's rows are brought together."""
     if table.frame.empty:
         raise AlhelpersError(f"{table.path}: it has no candidate.")
-    items = _Items(table)
-    texts = [text or "" for text in items.one_for_each("text")]
-    answers = np.array([text or "" for text in table.column("candidate_text")[items.order]], object)
-    sets = {name: Values(own.matrix[items.order], own.names) for name, own in given.items()}
-    if not sets and not answers.any():
-        raise AlhelpersError(
-            f"{table.path}: it has no candidate with a feature. Add columns of numbers, or a "
-            "`candidate_text`."
-        )
-    values = _in_order(sets or of_texts(texts, items.split(answers)))
+    items = Items(table)
     ids, right = items.candidate_ids(), items.right()
-    labelled = np.array([places is not None for places in right])
+    texts, answers = items.texts(), items.answers()
+    sets, roles = columns.decide(items, nested, texts, answers)
+    values = _in_order(sets)
     gold = [
         _plain(tuple(own[k] for k in places or ()))
         for own, places in zip(items.split(ids), right, strict=True)
     ]
+    status = np.where(items.labelled, USABLE, OPEN)
     described = {
         "id": items.ids.tolist(),
         "text": texts,
@@ -98,91 +125,30 @@ def _gathered(table: Rows, given: dict[str, Values], section: str) -> Candidates
         "parses": items.sizes,
         "gold": gold,
         "gold_rank": [_plain(places or ()) for places in right],
-        "cost": items.costs(labelled),
-        "status": np.where(items.sizes > 1, np.where(labelled, USABLE, OPEN), "one candidate"),
+        "cost": items.costs(),
+        "status": np.where(items.sizes > 1, status, "one candidate"),
         "section": section,
         "first": items.first,
+        "group": _groups(items, texts, values),
+        ROUND: items.one_for_each(ROUND).astype(float),
     }
     candidates = pd.DataFrame({"result": ids.tolist(), "candidate_text": answers.tolist()})
     digest = _digest(values, [places for places in right if isinstance(places, Graded)])
-    return Candidates(table.path, pd.DataFrame(described), digest, candidates, values)
+    return Candidates(table.path, pd.DataFrame(described), digest, candidates, values, roles)
 
 
-class _Items:
-    """Which rows of a table belong to which item. All that it gives is item after item."""
+def _groups(items: Items, texts: list[str], values: dict[str, Values]) -> np.ndarray:
+    """A number that an item shares with its copies: those with its text, or else its features.
 
-    def __init__(self, table: Rows):
-        self.table = table
-        self.owner, self.ids = pd.factorize(
-            self._required("item" if "item" in table.frame else "text")
-        )
-        self.order, self.sizes = np.argsort(self.owner, kind="stable"), np.bincount(self.owner)
-        self.first = np.cumsum(self.sizes) - self.sizes
-        self._refuse(
-            (self.sizes > MAX_CANDIDATES)[self.owner],
-            f"has over {MAX_CANDIDATES:,} candidates, which is the limit. Keep its best ones",
-        )
-
-    def split(self, values: np.ndarray) -> list[Any]:
-        return np.split(values, self.first[1:])
-
-    def candidate_ids(self) -> np.ndarray:
-        if "candidate" not in self.table.frame:
-            return places_in(self.sizes).astype(object)
-        ids = self._required("candidate")
-        twice = (
-            pd.DataFrame({"item": self.owner, "id": pd.factorize(ids)[0]}).duplicated().to_numpy()
-        )
-        self._refuse(
-            twice,
-            f"has the candidate {ids[twice.argmax()]!r} twice. Give each its own id",
-        )
-        return ids[self.order]
-
-    def one_for_each(self, name: str) -> np.ndarray:
-        """A column that is the item's, and that any of its rows may give."""
-        cells, values = self.table.column(name), np.full(len(self.sizes), None)
-        given = pd.notna(cells)
-        values[self.owner[given][::-1]] = cells[given][::-1]
-        self._refuse(
-            given & (cells != values[self.owner]), f"had another `{name}` before. Give it one"
-        )
-        return values
-
-    def right(self) -> list[tuple | None]:
-        """The places of each one's right candidates, or of its best. None until it is labelled."""
-        name, cells = "right", self.table.column("right")
-        if pd.isna(cells).all():
-            name, cells = "quality", self.table.column("quality")
-        given = pd.notna(cells)
-        labelled = given[self.order[self.first]]
-        self._refuse(
-            given != labelled[self.owner],
-            f"is half annotated. Give `{name}` for all of an item's candidates, or for none",
-        )
-        labels = self.split(np.where(given, cells, 0).astype(float)[self.order])
-        read = Graded.of if name == "quality" else lambda own: tuple(np.flatnonzero(own).tolist())
-        return [read(own) if known else None for own, known in zip(labels, labelled, strict=True)]
-
-    def costs(self, labelled: np.ndarray) -> list[float]:
-        costs = self.one_for_each("cost")
-        given, counts = pd.notna(costs), labelled & (self.sizes > 1)
-        if (costs[given & counts] != 1).any():
-            lacking = (counts & ~given)[self.owner]
-            self._refuse(
-                lacking, "is labelled, and has no `cost` as others have. Give one for each"
-            )
-        return np.where(given, costs, 1).tolist()
-
-    def _required(self, name: str) -> np.ndarray:
-        cells = self.table.column(name)
-        for place in np.flatnonzero(pd.isna(cells))[:1]:
-            self.table.refuse(place, f"`{name}` is missing. Give a text or a whole number")
-        return cells
-
-    def _refuse(self, faulty: np.ndarray, cause: str) -> None:
-        for place in np.flatnonzero(faulty)[:1]:
-            self.table.refuse(place, f"item {self.ids[self.owner[place]]!r:.60} {cause}")
+    Where nearly all items are alike in that, as under one instruction, they are no copies.
+    """
+    rng, own = np.random.default_rng(0), hashes(items.ids)
+    marks = sum(matrix @ rng.random(len(names)) for matrix, names in values.values())
+    alike = np.add.reduceat(pd.util.hash_array(np.asarray(marks)), items.first)
+    # By its lowest id, so that no name or unit of a feature changes the folds.
+    by_features = pd.Series(own).groupby(alike).transform("min").to_numpy()
+    by_text = np.where([bool(text) for text in texts], hashes(texts), by_features)
+    return next((g for g in (by_text, by_features) if len(np.unique(g)) >= FOLDS), own)
 
 
 def _plain(right: tuple) -> Any:

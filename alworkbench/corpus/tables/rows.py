@@ -1,11 +1,12 @@
 """The rows of a table of candidates, under our names for its columns, and checked."""
 
+import gzip
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,40 @@ from alhelpers.errors import AlhelpersError
 
 SUFFIX = re.compile(r"\.((jsonl|csv|tsv)(\.gz)?|parquet)$", re.I)
 MAX_ROWS = 2_000_000
-FIELDS = ("item", "candidate", "right", "quality", "text", "candidate_text", "cost", "features")
-_LIKE_LABELS = re.compile(r"(is_?)?(labels?|correct|gold|relevance|grade|target|preferred|chosen)")
+ROUND = "labelling_round"
+TEXTS = ("text", "candidate_text")
+FIELDS = ("item", "candidate", "right", "quality", *TEXTS, "cost", ROUND, "features")
 LARGEST = 1e100  # so that squares are numbers too
 NUMBER: Any = (float, int, Real, np.bool_)  # the first two are quick to test for
+_SAVED_INDEX = r"|Unnamed: \d+(\.\d+)*|__index_level_\d+__"  # as pandas and Arrow name one
+
+
+@dataclass(frozen=True)
+class Naming:
+    """What the user has said of a table's columns."""
+
+    fields: Mapping[str, str] = field(default_factory=dict)  # its own names for some of `FIELDS`
+    features: tuple[str, ...] = ()  # none means all that can be
+    ignore: tuple[str, ...] = ()
+
+    def ours(self, headings: Iterable[Any]) -> list[str]:
+        """Capitals do not count. A column that has given way to another gets no name."""
+        theirs, ours = {name: field for field, name in self.fields.items()}, []
+        for heading in headings:
+            plain = str(heading).strip().lower().replace(" ", "_")
+            if heading in theirs or plain in self.fields:
+                ours.append(theirs.get(heading, ""))
+            else:
+                ours.append(plain if plain in FIELDS else str(heading))
+        return ours
+
+    def nesting(self, first_row: Any) -> Self:
+        """One of the columns that are named as features may hold the nested ones."""
+        for name in self.features:
+            if isinstance(first_row.get(name), Mapping):
+                features = tuple("features" if each == name else each for each in self.features)
+                return replace(self, fields={**self.fields, "features": name}, features=features)
+        return self
 
 
 @dataclass
@@ -26,7 +57,34 @@ class Rows:
 
     path: Path
     frame: pd.DataFrame
+    naming: Naming
+    headings: dict[str, str]  # by our name for each column, the table's own
     word: str = "row"
+
+    @classmethod
+    def of(cls, path: Path, frame: pd.DataFrame, naming: Naming, word: str = "row") -> Self:
+        given, ours = list(frame.columns), pd.Index(naming.ours(frame.columns), dtype=object)
+        named = ~ours.str.fullmatch(_SAVED_INDEX).astype(bool)
+        cause = ""
+        if absent := [name for name in naming.fields.values() if name not in given]:
+            cause = f"it has no column {absent[0]!r}"
+        elif ours[named].has_duplicates:
+            cause = f"the column {ours[named & ours.duplicated()][0]!r} stands twice"
+        elif len(frame) and not {"item", "text"} & set(ours):
+            cause = (
+                "it has no column `item`. Rename one, or give `read_candidates(table, item=...)`"
+            )
+        if cause:
+            raise AlhelpersError(
+                f"{path}: {cause}. Its columns begin: {', '.join(map(str, given[:8])):.200}"
+            )
+        headings = dict(zip(ours[named], map(str, frame.columns[named]), strict=True))
+        # A candidate's text is still shown, even if no features are made of it.
+        ignored = ours.isin(naming.ignore) | frame.columns.isin(naming.ignore)
+        kept = named & (~ignored | ours.isin(["item", "candidate", "candidate_text", "features"]))
+        frame = frame.set_axis(ours, axis=1).loc[:, named]
+        frame = frame.dropna(how="all") if word == "row" else frame
+        return cls(path, frame[ours[kept]], naming, headings, word)
 
     def refuse(self, place: int, cause: object) -> NoReturn:
         raise AlhelpersError(f"{self.path}: {self.word} {self.frame.index[place]}: {cause}.")
@@ -61,42 +119,9 @@ def check_size(path: Path, rows: int) -> None:
         )
 
 
-def our_names(headings: Iterable[Any], names: Mapping[str, str]) -> list[str]:
-    """Capitals do not count. A column that has given way to another gets no name."""
-    theirs, ours = {name: field for field, name in names.items()}, []
-    for heading in headings:
-        plain = str(heading).strip().lower().replace(" ", "_")
-        if heading in theirs or plain in names:
-            ours.append(theirs.get(heading, ""))
-        else:
-            ours.append(plain if plain in FIELDS else str(heading))
-    return ours
-
-
-def with_our_names(frame: pd.DataFrame, path: Path, names: Mapping[str, str]) -> pd.DataFrame:
-    given = list(frame.columns)
-    frame = frame.set_axis(our_names(given, names), axis=1)
-    nameless = frame.columns.astype(str).str.fullmatch(r"|Unnamed: \d+")  # as an index is saved
-    frame = frame.loc[:, ~nameless]
-    cause = ""
-    if absent := [name for name in names.values() if name not in given]:
-        cause = f"it has no column {absent[0]!r}"
-    elif frame.columns.has_duplicates:
-        cause = f"the column {frame.columns[frame.columns.duplicated()][0]!r} stands twice"
-    elif len(frame) and not {"item", "text"} & set(frame):
-        cause = "it has no column `item`. Rename one, or give `read_candidates(table, item=...)`"
-    elif not {"right", "quality"} & set(frame):
-        alike = (name for name in frame if _LIKE_LABELS.fullmatch(name.lower()))
-        for name in (n for n in alike if any(isinstance(c, NUMBER) for c in frame[n].dropna())):
-            cause = (
-                f"the column {name!r} looks like labels. Rename it `right` or `quality`, or give "
-                f"`read_candidates(table, right={name!r})`"
-            )
-    if cause:
-        raise AlhelpersError(
-            f"{path}: {cause}. Its columns begin: {', '.join(map(str, given[:8])):.200}"
-        )
-    return frame
+def opened(file: Path, mode: str = "rb") -> IO[bytes]:
+    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+    return opener(file, mode)
 
 
 def _id(value: Any) -> int | str:
@@ -120,7 +145,7 @@ def _right(value: Any) -> bool:
     return bool(value)
 
 
-def _quality(value: Any) -> float:
+def _finite(value: Any) -> float:
     if not (isinstance(value, NUMBER) and abs(value) < LARGEST):
         raise ValueError("Give a finite number")
     return float(value)
@@ -136,5 +161,5 @@ def _cost(value: Any) -> float:
 _CHECKS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(["item", "candidate"], _id),
     **dict.fromkeys(["text", "candidate_text"], _text),
-    **{"right": _right, "quality": _quality, "cost": _cost},
+    **{"right": _right, "quality": _finite, ROUND: _finite, "cost": _cost},
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,6 +16,8 @@ from alworkbench.corpus.annotations import REJECTED
 from alworkbench.corpus.discriminants import contrasts, spell_out
 from alworkbench.corpus.saves import OPEN, Save
 from alworkbench.corpus.sections import OUTPUT, find_profiles, named
+from alworkbench.corpus.tables.candidates import Candidates
+from alworkbench.corpus.tables.rows import is_table
 from alworkbench.corpus.treebank import Treebank, of_profiles, read_treebank
 from alworkbench.corpus.words import Words
 from alworkbench.files import replacing, write_csv
@@ -28,6 +31,7 @@ from alworkbench.treebanker.merging.changes import (
     Change,
     Verdict,
 )
+from alworkbench.treebanker.merging.labels import merge_labels
 from alworkbench.treebanker.merging.updating import Update
 
 CONFLICTS = "merge-conflicts"
@@ -97,20 +101,24 @@ class Merge:
 
 
 def merge(
-    source: str | Path,
+    source: Any,
     annotated: str | Path | Iterable[str | Path],
     out: str | Path,
     *,
     form: str = "versions",
     ace: str = "",
     jobs: int = -1,
-) -> Merge:
+) -> Any:
     """Write at `out` the source, with what `annotated` has gained. Neither is changed.
 
     `annotated` may be several annotators' profiles: a list, or a folder that holds them. `form` is
     "versions", which keeps each item's history in the tables, "latest", or "fftb". If `make parse`
     made the source, ACE checks each tree that lacks its MRS. `ace` says where, if that has moved.
+
+    If the source is a table of candidates, `annotated` is its `suggestions.csv`, filled in.
     """
+    if isinstance(source, pd.DataFrame | Candidates) or is_table(source):
+        return merge_labels(source, Path(str(annotated)).expanduser(), Path(out).expanduser())
     if form not in forms.FORMS:
         raise AlhelpersError(f"There is no form {form!r}. Choose from: {', '.join(forms.FORMS)}.")
     ours, out = read_treebank(source), Path(out).expanduser()

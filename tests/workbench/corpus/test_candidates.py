@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from tables import rows, write
 
-from alhelpers import AlhelpersError, explain, merge, read_candidates, read_treebank
+from alhelpers import AlhelpersError, explain, read_candidates, read_treebank
 
 GOOD = {"item": 1, "candidate": "a", "right": True, "features": {"set": {"x": 1}}}
 RIVAL = GOOD | {"candidate": "b", "right": False, "features": {}}
@@ -110,7 +110,7 @@ def test_a_feature_set_may_have_a_name_of_ours():
 
 def test_tools_that_need_trees_say_so(tmp_path):
     file = write(tmp_path / "t.jsonl", [GOOD, RIVAL])
-    for tool in read_treebank, lambda t: explain(t, 1), lambda t: merge(t, t, tmp_path / "m"):
+    for tool in read_treebank, lambda t: explain(t, 1):
         for table in file, pd.DataFrame([GOOD, RIVAL]):
             with pytest.raises(AlhelpersError, match="this needs trees"):
                 tool(table)
@@ -141,10 +141,7 @@ def test_a_flat_table_is_the_same_in_any_file(tmp_path):
     FLAT.to_json(tmp_path / "t.jsonl", orient="records", lines=True, double_precision=15)
     renamed = FLAT.rename(columns={"item": "qid", "quality": "bleu"})
     expected = read_candidates(renamed, item="qid", quality="bleu")
-    assert {name: own.names for name, own in expected.values.items()} == {
-        "features": ["words"],
-        "lm": ["score"],
-    }
+    assert [expected.values[name].names for name in ("features", "lm")] == [["words"], ["score"]]
     assert expected.sentences["gold"].tolist() == ["b", ("a", "b")]
     for source in *tmp_path.iterdir(), FLAT.convert_dtypes():
         read = read_candidates(source)
@@ -184,7 +181,7 @@ def test_a_bad_flat_table_is_named(tmp_path, content, cause):
 
 
 def test_past_a_limit_it_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("alworkbench.corpus.tables.candidates.MAX_CANDIDATES", 1)
+    monkeypatch.setattr("alworkbench.corpus.tables.items.MAX_CANDIDATES", 1)
     with pytest.raises(AlhelpersError, match="item 7 has over 1 candidates"):
         read_candidates(FLAT)
     monkeypatch.setattr("alworkbench.corpus.tables.rows.MAX_ROWS", 5)

@@ -9,6 +9,7 @@ from profiles import edit, make, result, snapshot
 
 from alhelpers import AlhelpersError, explain, read_treebank, suggest
 from alworkbench.cli import main
+from alworkbench.experts.cross_validation import mean_accuracy
 from alworkbench.treebanker.advisor import Advisor
 
 OPEN = {"saves": [], "decisions": []}
@@ -159,6 +160,10 @@ def test_every_reason_has_its_words_and_the_annotators_parse_is_drawn(demo, tmp_
     assert all("“drips”" in said or "“drip”" in said for said in reasons)
 
 
-def test_an_accuracys_interval_stays_within_100(tmp_path):
-    items = [{}] * 9 + [{"saves": [(1, 1, [0])]}, OPEN]
-    assert suggest(make(tmp_path / "p", *items), jobs=1).accuracy[::2] == (90, 100)
+def test_an_accuracys_interval_stays_within_100():
+    assert mean_accuracy(pd.DataFrame({"accuracy": [100] * 9 + [0]}))[::2] == (90, 100)
+
+
+def test_copies_of_one_sentence_give_no_accuracy(tmp_path):
+    said = suggest(make(tmp_path / "p", *[{}] * 10, OPEN), jobs=1)
+    assert said.accuracy is None and "9 repeat another" in str(said)

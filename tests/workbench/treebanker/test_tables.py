@@ -105,7 +105,7 @@ def test_a_ranker_is_for_its_own_kind_of_corpus(demo):
     with pytest.raises(AlhelpersError, match="trained on a table of candidates"):
         ranker.rank(demo)
     lacking = [row | {"features": {"words": row["features"]["words"]}} for row in rows(5)]
-    with pytest.warns(UserWarning, match="the feature sets form"):
+    with pytest.raises(AlhelpersError, match="no feature `form`"):
         ranker.rank(pd.DataFrame(lacking))
 
 
@@ -136,7 +136,8 @@ def test_the_commands_take_a_file_and_never_overwrite_it(tmp_path, monkeypatch):
     before = file.read_bytes()
     for command in "suggest", "train", "rank", "audit":
         main([command, "--corpus=t.jsonl", "--jobs=1"])
-    assert len(pd.read_csv("suggestions/suggestions.csv")) == len(pd.read_csv("audit.csv")) == 20
+    sheet = pd.read_csv("suggestions/suggestions.csv")
+    assert sheet["item"].nunique() == len(pd.read_csv("audit.csv")) == 20
     ranked = pd.read_csv("ranked/ranking.csv")[["id", "result"]].to_numpy().tolist()
     given = map(json.loads, before.splitlines())
     assert sorted(ranked) == sorted([row["item"], row["candidate"]] for row in given)
