@@ -3,6 +3,7 @@
 The paper's three experts are about equally good. A user's are not, and some may be noise.
 """
 
+import copy
 from collections.abc import Iterator, Mapping
 from operator import methodcaller
 from typing import Any, Self
@@ -112,10 +113,11 @@ class Stacked(Ensemble):
 
         if name in self._models or not known.earns_weight:
             return held_out(self._models.get(name) or methodcaller("log_linear", self._variance))
-        least, best = np.inf, np.zeros(0)
+        # It is copied, since finding the features' units takes as long as a fit.
+        least, best, untrained = np.inf, np.zeros(0), known.log_linear(self._variance)
         for share in _SHRINKING:
-            variance = share * self._variance
-            scores = held_out(methodcaller("log_linear", variance))
+            variance = untrained.variance = share * self._variance
+            scores = held_out(lambda matrix: copy.deepcopy(untrained, {id(matrix): matrix}))
             if (value := judge.weigh(scores[:, None], np.ones(1))[1]) >= least:
                 break
             least, best, self._experts[name].variance = value, scores, variance

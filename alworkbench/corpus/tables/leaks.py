@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
 from alhelpers.errors import AlhelpersError
 from alworkbench.corpus.tables.items import Items
@@ -21,42 +21,59 @@ _LIKE_LABELS = re.compile(rf"(is[_ ]?)?({_LABELS}|rating)", re.I)
 
 
 def check(items: Items, names: Sequence[str], matrix: sparse.csc_array) -> None:
-    """Refuse a feature that only labelled items have, or that copies the label."""
-    labelled = items.labelled & (items.sizes > 1)
-    open_items = ~items.labelled & (items.sizes > 1)
-    if not labelled.any():
-        return
-    for j in np.flatnonzero(2 * np.diff(matrix.indptr) >= labelled.sum()).tolist():
-        values = matrix[:, [j]].toarray().ravel()
-        having = items.most(values != 0)
-        if 2 * (count := np.sum(having & labelled)) < labelled.sum():
-            continue
-        if _copies(items, values):
-            _refuse(items, names[j], f"copies the label `{items.label}`, so it is no feature")
-        population = labelled.sum() + open_items.sum(), labelled.sum(), count
-        if not having[open_items].any() and stats.hypergeom.pmf(count, *population) < _BY_CHANCE:
-            _refuse(items, names[j], "is only given for labelled items, so it is no feature")
+    """Refuse a feature that copies the label, or that only labelled items have."""
+    causes = {
+        f"copies the label `{items.label}`": _copies,
+        "is only given for labelled items": _only_labelled,
+    }
+    for cause, find in causes.items():
+        for j in find(items, matrix)[:1]:
+            _refuse(items, names[j], f"{cause}, so it is no feature")
 
 
-def _copies(items: Items, values: np.ndarray) -> bool:
-    """Whether it is the label, or nearly, or puts the best candidates first every time."""
-    labels = items.labels
-    teaching = items.most(labels) > items.least(labels)
+def _only_labelled(items: Items, matrix: sparse.csc_array) -> list[int]:
+    """Those that most labelled items have and no open one does, beyond what chance explains."""
+    labelled, waiting = (flags & (items.sizes > 1) for flags in (items.labelled, ~items.labelled))
+    given, item = matrix != 0, np.repeat(np.arange(len(items.sizes)), items.sizes)
+    lacking = np.flatnonzero(given.T @ waiting[item].astype(float) == 0)
+    if not (labelled.any() and waiting.any() and len(lacking)):
+        return []
+    cells = given[:, lacking].tocoo()
+    having = sparse.csc_array(
+        (labelled[item[cells.row]], (item[cells.row], cells.col)), (len(labelled), len(lacking))
+    )
+    counts = having.sum(axis=0)
+    chance = (labelled.sum() / (labelled.sum() + waiting.sum())) ** counts  # at most
+    return lacking[(2 * counts >= labelled.sum()) & (chance < _BY_CHANCE)].tolist()
+
+
+def _copies(items: Items, matrix: sparse.csc_array) -> list[int]:
+    """Those that are the label, or nearly, or that put the best candidates first every time."""
+    teaching = items.most(items.labels) > items.least(items.labels)
     if teaching.sum() < _ENOUGH:
-        return False
+        return []
     rows = np.repeat(teaching, items.sizes)
-    if np.ptp(values[rows]) and abs(np.corrcoef(values[rows], labels[rows])[0, 1]) > _COPY:
-        return True
-    best = labels == np.repeat(items.most(labels), items.sizes)
+    label = np.where(rows, items.labels - items.labels[rows].mean(), 0)
+    sums, squares = matrix.T @ rows.astype(float), matrix.power(2).T @ rows.astype(float)
+    spread = squares - sums**2 / rows.sum()
+    agreement = (matrix.T @ label) ** 2 / np.sum(label**2)
+    alike = np.flatnonzero((spread > 1e-12 * squares) & (agreement > _COPY**2 * spread)).tolist()
+    if alike or teaching.sum() < _UNBEATEN:
+        return alike
 
-    def leads(x: np.ndarray) -> bool:
-        lowest, rival = (
-            items.least(np.where(best, x, np.inf)),
-            items.most(np.where(best, -np.inf, x)),
-        )
-        return bool(np.all((lowest > rival)[teaching]))
+    best = items.labels == np.repeat(items.most(items.labels), items.sizes)
 
-    return teaching.sum() >= _UNBEATEN and (leads(values) or leads(-values))
+    def leads(values: np.ndarray) -> bool:
+        lowest = items.least(np.where(best, values, np.inf))
+        return bool(np.all((lowest > items.most(np.where(best, -np.inf, values)))[teaching]))
+
+    # To lead in an item it must be given for a best candidate, or for all the others.
+    others = np.repeat(np.maximum(np.add.reduceat(~best, items.first, dtype=int), 1), items.sizes)
+    reach = (matrix != 0).T @ (rows * np.where(best, 1, 1 / others))
+    each = (
+        (j, matrix[:, [j]].toarray().ravel()) for j in np.flatnonzero(reach > teaching.sum() - 0.5)
+    )
+    return [int(j) for j, values in each if leads(values) or leads(-values)]
 
 
 def check_is_no_label(items: Items, heading: str, numbers: np.ndarray | None) -> None:
