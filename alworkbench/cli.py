@@ -282,7 +282,7 @@ def suggest(
         print(f"To annotate it: make lab, and run annotate.ipynb with corpus = {profile!r}")
     elif len(chosen.table):
         sheet = "" if out == "suggestions" else shlex.quote(f"ANNOTATED={out}/suggestions.csv")
-        print(f"Fill in its labels, save it as CSV, and then: make merge {sheet}".strip())
+        print(f"Fill in its labels, save it as CSV in UTF-8, and then: make merge {sheet}".strip())
 
 
 @app.command()

@@ -47,7 +47,9 @@ class Delimited:
     def values(self) -> pd.DataFrame:
         ours, by_comma = self.naming.ours(self.headings), self.separator == ";"
         ids = dict.fromkeys((k for k, name in enumerate(ours) if name in FIELDS), str)
-        frame = self._rows(dtype=str if by_comma else ids, na_values=[""]).dropna(how="all")
+        frame = self._rows(dtype=str if by_comma else ids, na_values=[""])
+        is_blank = frame.iloc[:, 0].fillna("").astype(str).str.strip() == ""
+        frame = frame[~(is_blank & frame.iloc[:, 1:].isna().all(axis=1))]
         texts = [k for k, kind in enumerate(frame.dtypes) if pd.api.types.is_string_dtype(kind)]
         columns = {k: frame.iloc[:, k].dropna().astype(str) for k in texts}
         others = [k for k in texts if ours[k] not in ("item", "candidate", *TEXTS)]

@@ -59,6 +59,7 @@ class Rows:
     frame: pd.DataFrame
     naming: Naming
     headings: dict[str, str]  # by our name for each column, the table's own
+    places: np.ndarray  # of its rows among those given, of which some may have been empty
     word: str = "row"
 
     @classmethod
@@ -83,8 +84,8 @@ class Rows:
         ignored = ours.isin(naming.ignore) | frame.columns.isin(naming.ignore)
         kept = named & (~ignored | ours.isin(["item", "candidate", "candidate_text", "features"]))
         frame = frame.set_axis(ours, axis=1).loc[:, named]
-        frame = frame.dropna(how="all") if word == "row" else frame
-        return cls(path, frame[ours[kept]], naming, headings, word)
+        places = np.flatnonzero(frame.notna().any(axis=1) | (word == "line"))
+        return cls(path, frame.iloc[places][ours[kept]], naming, headings, places, word)
 
     def refuse(self, place: int, cause: object) -> NoReturn:
         raise AlhelpersError(f"{self.path}: {self.word} {self.frame.index[place]}: {cause}.")

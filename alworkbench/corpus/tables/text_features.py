@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -25,6 +26,7 @@ def of_texts(texts: Sequence[str], answers: Sequence[Sequence[str]]) -> dict[str
 
 
 def _of_item(text: str, answers: Sequence[str]) -> Iterator[dict[str, dict[str, float]]]:
+    text, *answers = (unicodedata.normalize("NFC", each) for each in (text, *answers))
     asked = set(_WORD.findall(text.casefold()))
     words = [_WORD.findall(answer.casefold()) for answer in answers]
     parts = {

@@ -175,10 +175,9 @@ def _copy_lines(table: Rows, cells: Cells, out: Path) -> None:
 
 def _copy_frame(table: Rows, frame: pd.DataFrame | None, cells: Cells, out: Path) -> None:
     frame = pd.read_parquet(table.path, dtype_backend="pyarrow") if frame is None else frame.copy()
-    rows = np.flatnonzero(frame.notna().any(axis=1))
     for name, own in cells.items():
         values = np.array(frame[name], object) if name in frame else np.full(len(frame), None)
-        values[rows[list(own)]] = list(own.values())
+        values[table.places[list(own)]] = list(own.values())
         is_text = any(isinstance(value, str) for value in own.values())
         values[pd.isna(values)] = None
         frame[name] = pd.array(values, "string" if is_text else "Float64")

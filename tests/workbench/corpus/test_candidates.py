@@ -159,7 +159,7 @@ def test_nested_features_come_back_from_parquet_whole(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("item,x,label\n1,2,1\n1,3,0", "the column 'label' looks like labels"),
+        ("item,x,label\n1,2,1\n1,3,0", "the column `label` looks like labels"),
         ("qid,x,right\n1,2,1", "no column `item`.* qid, x, right"),
         ("item,x,x\n1,2,1", "the column 'x' stands twice"),
         ("item,x,right\n1,2,1\n1,3,0\n2,two,1", "row 4: `x` is 'two'"),

@@ -136,7 +136,7 @@ def test_however_a_spreadsheet_saves_it(tmp_path):
     for content in [
         table.assign(right=LABELS.map({1: "Y", 0: "N"})).to_csv(),
         table.assign(right=LABELS.map({1: "T", 0: "F"})).to_csv(sep="\t"),
-        "An export\nof today\n\n" + table.to_csv(index=False) + "\n,,,,,\n",
+        "An export\nof today\n\n" + table.to_csv(index=False) + "\n  \n,,,,,\n",
         "sep=;\n" + grouped(".").to_csv(**european),
         grouped("\u00a0").to_csv(**european),
     ]:
@@ -167,3 +167,11 @@ def test_a_text_of_many_lines_is_no_stray_quote(tmp_path):
         tmp_path / "t.csv", index=False
     )
     assert read_candidates(tmp_path / "t.csv").candidates["candidate_text"].tolist() == texts
+
+
+def test_composed_and_decomposed_letters_give_the_same_features():
+    tables = (
+        pd.DataFrame({"item": 1, "candidate_text": [word, "tea"]})
+        for word in ("caf\u00e9", "cafe\u0301")
+    )
+    assert len({read_candidates(table).fingerprint for table in tables}) == 1
