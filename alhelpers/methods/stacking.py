@@ -65,6 +65,13 @@ class Stacked(Ensemble):
             np.arange(len(self.sentences)) if self.groups is None else self.groups[self.sentences]
         )
 
+    def weigh_as(self, other: "Stacked") -> None:
+        """Take the weights and priors of one with few more items, and spare their fitting."""
+        self.weights, self._fitted_at = dict(other.weights), other._fitted_at
+        for name, matrix in self.matrices.items():
+            if matrix.earns_weight and name not in self._models:
+                self._experts[name].variance = other._experts[name].variance
+
     def held_out(self, folds: int) -> Iterator[tuple[ndarray, Distribution]]:
         """By fold, some of the items that it held out, and a product that has not seen them.
 

@@ -23,9 +23,9 @@ def pack(values: sparse.csr_array, parses: np.ndarray) -> tuple[Scaled, np.ndarr
     """
     item, place = np.repeat(np.arange(len(parses)), parses), places_in(parses)
     rows = np.arange(len(item))
-    steps = sparse.coo_array(values - values[rows - (place > 0)])
-    steps.sum_duplicates()  # which also sorts them
-    varying, column = np.unique(steps.col, return_inverse=True)
+    steps = (values - values[rows - (place > 0)]).sorted_indices().tocoo()
+    varies = np.bincount(steps.col, minlength=values.shape[1]) > 0
+    varying, column = np.flatnonzero(varies), (np.cumsum(varies) - 1)[steps.col]
     width = max(len(varying), 1)
     # A pattern is one feature within one item.
     patterns, pattern = np.unique(item[steps.row] * width + column, return_inverse=True)
@@ -57,12 +57,12 @@ def _bounds(
     values: sparse.csr_array, steps: sparse.coo_array, first: np.ndarray, pattern: np.ndarray
 ) -> np.ndarray:
     """A feature takes each of its values in the first candidate, or where it has just changed."""
-    bounds = np.zeros((pattern.max(initial=-1) + 1, 2))
+    low, high = np.zeros((2, pattern.max(initial=-1) + 1))
     if steps.nnz:
         reached = values[steps.row, steps.col] - values[first[steps.row], steps.col]
-        np.minimum.at(bounds[:, 0], pattern, reached)
-        np.maximum.at(bounds[:, 1], pattern, reached)
-    return bounds
+        np.minimum.at(low, pattern, reached)
+        np.maximum.at(high, pattern, reached)
+    return np.column_stack([low, high])
 
 
 def is_chain(matrix: Packed) -> bool:

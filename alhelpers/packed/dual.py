@@ -12,7 +12,7 @@ from alhelpers.errors import AlhelpersError
 from alhelpers.models import TOLERANCE, VARIANCE, Distribution, LogLinear, loss, minimise
 from alhelpers.numerics.gold import as_gold, is_right, teaches
 from alhelpers.packed import kernels
-from alhelpers.packed.layout import MEMBER, PARSE, TERM, Layout, member_patterns
+from alhelpers.packed.layout import MEMBER, PARSE, TERM, Layout
 
 # A few sentences, mostly repeats with clashing annotations, hold most of the duality gap. So a
 # fit sweeps these shares of the sentences, those with the most gap for the work, before it
@@ -116,7 +116,7 @@ class DualLogLinear(LogLinear):
     def _descend(self) -> None:
         """By L-BFGS, over the columns that vary in the annotated sentences."""
         known = self.matrix.take(self.sentences)
-        columns = np.unique(known.column)
+        columns = np.flatnonzero(np.bincount(known.column))
         objective, variance = self._objective(known, columns)
         start, self.weights = self.weights[columns], np.zeros_like(self.weights)
         fitted = minimise(objective, start.ravel(), variance, self.tolerance)
@@ -140,16 +140,18 @@ class DualLogLinear(LogLinear):
 
     def _counts(self, known: Layout, columns: ndarray) -> tuple[LinearOperator, ndarray]:
         """What `loss` takes for the sparse matrix of these columns, and their priors' variances."""
-        known = known._replace(column=np.searchsorted(columns, known.column).astype(np.uint32))
-        rows, pattern = known.rows, member_patterns(known)
+        variance = self.variance * known.size[columns].astype(float) / self._units[columns] ** 2
+        place = np.zeros(len(known.size), np.uint32)
+        place[columns] = np.arange(len(columns))
+        known = known._replace(column=place[known.column], size=np.ones(len(columns), np.float32))
+        rows = known.rows
 
         def sums(by_parse: ndarray) -> ndarray:
-            by_pattern = kernels.pattern_sums(known, rows, by_parse)
-            return np.bincount(known.column, by_pattern[pattern], len(columns))
+            kernels.add_sums(known, rows, by_parse, total := np.zeros(len(columns)))
+            return total
 
         scores = partial(kernels.scores, known, rows, normalised=False)
         counts = LinearOperator((known.parses(rows).sum(), len(columns)), scores, sums, dtype=float)
-        variance = self.variance * known.size[columns].astype(float) / self._units[columns] ** 2
         return counts, variance
 
 

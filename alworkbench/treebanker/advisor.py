@@ -11,6 +11,7 @@ import pandas as pd
 from alhelpers.methods.benefit import thrift
 from alhelpers.methods.cost_model import expected_costs
 from alhelpers.methods.forecast import Outlook, outlook
+from alhelpers.methods.stacking import Stacked
 from alhelpers.methods.stopping import WINDOW
 from alhelpers.models import Ensemble, EnsembleView
 from alhelpers.numerics.gold import as_gold
@@ -146,8 +147,9 @@ class Advisor:
         now, rows = self.ensemble, np.array(sorted(self.open))
         if not now.taught[-WINDOW:].any():  # so nothing can have changed
             return None
-        before = self.expert_settings.ensemble(now.matrices, self.items).learn(
-            now.sentences[:-WINDOW], now.gold[:-WINDOW]
-        )
+        before = self.expert_settings.ensemble(now.matrices, self.items)
+        if isinstance(before, Stacked) and isinstance(now, Stacked) and len(now.gold) > 10 * WINDOW:
+            before.weigh_as(now)
+        before.learn(now.sentences[:-WINDOW], now.gold[:-WINDOW])
         tops = [model.predict("product", rows).best() for model in (before, now)]
         return 100 * float(np.mean(tops[0] != tops[1]))

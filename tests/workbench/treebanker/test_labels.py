@@ -11,6 +11,7 @@ from conftest import ROOT
 from tables import scored
 
 from alhelpers import AlhelpersError, audit, merge, read_candidates, suggest, train
+from alhelpers.methods.stacking import Stacked
 from alworkbench.cli import main
 from alworkbench.experts import cross_validation
 
@@ -149,3 +150,10 @@ def test_the_recipes_for_svmlight_and_pairs(recipes):
     )
     read = read_candidates(recipes["chosen_and_rejected"](pairs))
     assert read.items["parses"].tolist() == [2, 2] and read.columns == ["candidate_text"]
+
+
+def test_a_large_tables_signal_is_near_that_with_new_weights(monkeypatch):
+    table = scored(2100, 1100).rename(columns={"fit": "other.fit"})
+    quick = suggest(table, jobs=1).signal
+    monkeypatch.setattr(Stacked, "weigh_as", lambda *_: None)
+    assert 0 < quick == pytest.approx(suggest(table, jobs=1).signal, abs=1)
