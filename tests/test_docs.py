@@ -71,7 +71,8 @@ def test_the_committed_races_follow_from_the_committed_curves(committed):
     if "race" in results:
         check(saved, pd.concat([results["race"], results["lm_race"]]))
         free = results["thrift_prices"].iloc[0]
-        assert free["baseline"] == saved.hardest("thrift", PAPERS_BEST)
+        each = pd.Series({name: saved("thrift", name).percent.value for name in PAPERS_BEST})
+        assert free["baseline"] == each.idxmin()
         percent = saved("thrift", free["baseline"]).percent
         assert percent == pytest.approx(free[["reduction", "low", "high"]].tolist(), abs=1e-3)
     if "uncapped_race" in results:

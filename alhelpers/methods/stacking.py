@@ -73,7 +73,7 @@ class Stacked(Ensemble):
                 self._experts[name].variance = other._experts[name].variance
 
     def held_out(self, folds: int) -> Iterator[tuple[ndarray, Distribution]]:
-        """By fold, some of the items that it held out, and a product that has not seen them.
+        """By fold, the gold of some items that it held out, and a product that has not seen them.
 
         That costs no further fit of an expert. Only the weights are fitted again, without the fold.
         """
@@ -81,12 +81,14 @@ class Stacked(Ensemble):
             return
         (rows, scores), start = self._held, np.array(list(self._equal.values()))
         fold = np.unique(self._groups[rows], return_inverse=True)[1] % folds
+        if fold.max() + 1 < folds:  # too few different items to fill them
+            return
         parses = self.first.parses(self.sentences[rows])
-        for own in (fold == k for k in range(folds) if fold.max() + 1 == folds):
+        for own in (fold == k for k in range(folds)):
             judge = _Judge(self.gold[rows[~own]], parses[~own], self.taught[rows[~own]])
             weights, _ = judge.weigh(scores[np.repeat(~own, parses)], start)
             belief = Distribution.of_scores(scores[np.repeat(own, parses)] @ weights, parses[own])
-            yield self.sentences[rows[own]], belief
+            yield self.gold[rows[own]], belief
 
     def _stack(self) -> None:
         # Those that teach are dealt first, so that each fold gets its share.

@@ -105,9 +105,8 @@ def stacked_by_fold(ensemble: Ensemble) -> pd.DataFrame:
         or ensemble.first.parses(ensemble.sentences).sum() < _LARGE
     ):
         return pd.DataFrame()
-    rows, place = [], pd.Index(ensemble.sentences)
-    for items, belief in ensemble.held_out(FOLDS):
-        gold = ensemble.gold[place.get_indexer(items)]
+    rows = []
+    for gold, belief in ensemble.held_out(FOLDS):
         graded = {} if (grades := grades_of(gold)) is None else qualities(belief, grades)
         rows.append({"accuracy": 100 * belief.credit(gold).mean()} | graded)
     return pd.DataFrame(rows)

@@ -57,11 +57,6 @@ class Savings:
     def levels(self) -> dict[str, float]:
         return {level: self.costs.level(level) for level in LEVELS}
 
-    def hardest(self, curve: str, baselines: list[str]) -> str:
-        """The baseline against which a curve saves least."""
-        saved = [self.costs.reduction(curve, baseline).value for baseline in baselines]
-        return baselines[int(np.argmin(np.nan_to_num(saved, nan=np.inf)))]
-
 
 @functools.lru_cache(maxsize=32)
 def _of_stored(results: Results, unit: str, written: int) -> Savings:
